@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/sparticle/version.hpp version_lines REGEX "^#define SPARTICLE_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_numbers "${version_lines}")
+list(JOIN version_numbers . version)
+project(sparticle VERSION ${version} LANGUAGES CXX)
+
+option(SPARTICLE_CUDA "Use CUDA where there is a compiler for it" ON)
+option(SPARTICLE_PROGRAMS "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SPARTICLE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/targets.cmake)
+
+if(SPARTICLE_PROGRAMS OR SPARTICLE_TESTS)
+  include(cmake/development.cmake)
+  add_subdirectory(support)
+endif()
+if(SPARTICLE_PROGRAMS)
+  add_subdirectory(examples)
+  add_subdirectory(benchmarks)
+endif()
+if(SPARTICLE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

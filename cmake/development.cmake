@@ -1,0 +1,45 @@
+# How the project's own programs and tests are built. Nothing here reaches a user's targets.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(SPARTICLE_WERROR "Treat warnings as errors" ON)
+
+add_library(sparticle_warnings INTERFACE)
+target_compile_options(sparticle_warnings INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion>
+  $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
+if(SPARTICLE_WERROR)
+  target_compile_options(sparticle_warnings INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-Werror>
+    $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xcompiler=-Werror>)
+endif()
+
+# Has nvcc compile plain .cpp sources for a target. A source's language holds for a whole folder, so each is reached
+# through a generated .cu file and stays C++ for the other targets.
+function(sparticle_cuda_sources target)
+  foreach(source ${ARGN})
+    get_filename_component(path ${source} ABSOLUTE)
+    get_filename_component(name ${source} NAME_WE)
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${target}_sources/${name}.cu)
+    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
+    target_sources(${target} PRIVATE ${wrapper})
+  endforeach()
+endfunction()
+
+# sparticle_add_program(NAME SOURCE [LIBRARY...]): a program with both back ends, or with the host's alone if there is
+# no CUDA compiler.
+function(sparticle_add_program name source)
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE sparticle_support ${ARGN})
+  if(TARGET sparticle::cuda)
+    sparticle_cuda_sources(${name} ${source})
+    target_link_libraries(${name} PRIVATE sparticle::cuda)
+  else()
+    target_sources(${name} PRIVATE ${source})
+  endif()
+endfunction()

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cmath>
+
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/portable.hpp>
+#include <sparticle/core/vec3.hpp>
+
+namespace sparticle {
+
+/// A cell spanned by any three independent vectors, periodic or open along each. It has no origin, since no result
+/// depends on one.
+class box {
+ public:
+  /// The unit cube.
+  box() = default;
+
+  box(vec3<double> a, vec3<double> b, vec3<double> c, vec3<bool> periodic = {true, true, true})
+      : edges_{a, b, c}, periodic_{periodic} {
+    const double determinant = dot(a, cross(b, c));
+    detail::require(std::isfinite(determinant) && std::abs(determinant) > 1e-12 * norm(a) * norm(b) * norm(c),
+                    "the box vectors (", a.x, ' ', a.y, ' ', a.z, "), (", b.x, ' ', b.y, ' ', b.z, ") and (", c.x, ' ',
+                    c.y, ' ', c.z, ") must be finite and span a volume");
+    duals_ = {cross(b, c) / determinant, cross(c, a) / determinant, cross(a, b) / determinant};
+    volume_ = std::abs(determinant);
+  }
+
+  static box orthorhombic(vec3<double> lengths, vec3<bool> periodic = {true, true, true}) {
+    return {{lengths.x, 0, 0}, {0, lengths.y, 0}, {0, 0, lengths.z}, periodic};
+  }
+
+  static box cubic(double length) { return orthorhombic({length, length, length}); }
+
+  /// The box vector a, b or c, for `axis` 0, 1 or 2.
+  [[nodiscard]] SPARTICLE_HD vec3<double> edge(int axis) const { return edges_[axis]; }
+
+  /// The reciprocal vector, without 2π: its product with `edge(axis)` is 1, and with the other two 0.
+  [[nodiscard]] SPARTICLE_HD vec3<double> dual(int axis) const { return duals_[axis]; }
+
+  /// The distance between the two faces that `edge(axis)` joins.
+  [[nodiscard]] SPARTICLE_HD double height(int axis) const { return 1 / norm(duals_[axis]); }
+
+  [[nodiscard]] SPARTICLE_HD vec3<bool> periodic() const { return periodic_; }
+  [[nodiscard]] SPARTICLE_HD double volume() const { return volume_; }
+
+  [[nodiscard]] SPARTICLE_HD vec3<double> to_fractional(vec3<double> position) const {
+    return {dot(duals_.x, position), dot(duals_.y, position), dot(duals_.z, position)};
+  }
+
+  [[nodiscard]] SPARTICLE_HD vec3<double> to_cartesian(vec3<double> fractional) const {
+    return fractional.x * edges_.x + fractional.y * edges_.y + fractional.z * edges_.z;
+  }
+
+  /// The whole numbers of box vectors nearest to a fractional offset: 0 along open axes.
+  [[nodiscard]] SPARTICLE_HD vec3<double> whole_cells(vec3<double> fractional) const {
+    return {periodic_.x ? std::rint(fractional.x) : 0, periodic_.y ? std::rint(fractional.y) : 0,
+            periodic_.z ? std::rint(fractional.z) : 0};
+  }
+
+  /// The image of a position in the cell that is centred on the origin.
+  [[nodiscard]] SPARTICLE_HD vec3<double> wrap(vec3<double> position) const {
+    return position - to_cartesian(whole_cells(to_fractional(position)));
+  }
+
+  friend bool operator==(const box& a, const box& b) { return a.edges_ == b.edges_ && a.periodic_ == b.periodic_; }
+
+ private:
+  vec3<vec3<double>> edges_{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+  vec3<vec3<double>> duals_ = edges_;
+  double volume_ = 1;
+  vec3<bool> periodic_{true, true, true};
+};
+
+}  // namespace sparticle

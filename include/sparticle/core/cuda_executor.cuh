@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/detail/check.cuh>
+#include <sparticle/core/memory.cuh>
+#include <sparticle/core/portable.hpp>
+#include <sparticle/core/stream.cuh>
+
+namespace sparticle {
+
+namespace detail {
+
+/// What an executor, its copies and its buffers share, so that none outlives the allocator or an owned stream.
+struct cuda_queue {
+  std::optional<stream> owned;
+  cudaStream_t handle = nullptr;
+  std::shared_ptr<device_allocator> allocator;
+};
+
+}  // namespace detail
+
+/// Returns memory to a `cuda_executor`'s allocator, in the order of its stream.
+struct stream_ordered_deleter {
+  using space = device_space;
+
+  std::shared_ptr<const detail::cuda_queue> queue;
+  std::size_t bytes = 0;
+
+  void operator()(void* data) const noexcept { queue->allocator->deallocate(data, bytes, queue->handle); }
+};
+
+template <class T>
+using stream_ordered_buffer = buffer<T, stream_ordered_deleter>;
+
+/// Queues work on one stream, with memory from one allocator. Copies share both. The stream's device must be the
+/// current one whenever the executor is used.
+class cuda_executor : public detail::executor_base {
+ public:
+  using space = device_space;
+  using deleter = stream_ordered_deleter;
+
+  /// On a new stream of the current device.
+  cuda_executor() : cuda_executor{sparticle::stream{}} {}
+
+  /// On a stream that the executor takes over.
+  explicit cuda_executor(sparticle::stream owned, std::shared_ptr<device_allocator> allocator = {})
+      : cuda_executor{owned.get(), std::move(allocator)} {
+    queue_->owned = std::move(owned);
+  }
+
+  /// On the caller's stream, which must outlive all that is made with this executor.
+  explicit cuda_executor(cudaStream_t borrowed, std::shared_ptr<device_allocator> allocator = {})
+      : queue_{std::make_shared<detail::cuda_queue>()} {
+    queue_->handle = borrowed;
+    queue_->allocator = allocator ? std::move(allocator) : std::make_shared<device_allocator>();
+  }
+
+  [[nodiscard]] cudaStream_t stream() const noexcept { return queue_->handle; }
+  [[nodiscard]] const std::shared_ptr<device_allocator>& allocator() const noexcept { return queue_->allocator; }
+
+  /// `size` uninitialised elements, for work queued on the stream from now on.
+  template <class T>
+  [[nodiscard]] stream_ordered_buffer<T> allocate(std::size_t size) const {
+    if (size == 0) return {};
+    const std::size_t bytes = detail::bytes_of<T>(size);
+    return {static_cast<T*>(queue_->allocator->allocate(bytes, stream())), size, {queue_, bytes}};
+  }
+
+  /// Either side may be host or device memory. Does not wait.
+  void copy_bytes(const void* from, void* to, std::size_t bytes) const {
+    if (bytes > 0) detail::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copy memory");
+  }
+
+  /// Does not wait.
+  void zero_bytes(void* to, std::size_t bytes) const {
+    if (bytes > 0) detail::check(cudaMemsetAsync(to, 0, bytes, stream()), "clear device memory");
+  }
+
+  /// Waits for all that has been queued on the stream.
+  void synchronize() const { detail::check(cudaStreamSynchronize(stream()), "wait for a stream"); }
+
+  /// Whether the stream is being captured into a graph.
+  [[nodiscard]] bool capturing() const {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    detail::check(cudaStreamIsCapturing(stream(), &status), "query a stream");
+    return status != cudaStreamCaptureStatusNone;
+  }
+
+ private:
+  std::shared_ptr<detail::cuda_queue> queue_;
+};
+
+}  // namespace sparticle

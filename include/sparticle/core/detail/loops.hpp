@@ -1,0 +1,67 @@
+#pragma once
+
+// The loops of the host back end. loops.cuh has the same for CUDA, so that code written against them serves both.
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <vector>
+
+#include <sparticle/core/detail/small_array.hpp>
+#include <sparticle/core/host_executor.hpp>
+
+namespace sparticle::detail {
+
+/// Cuts [0, size) into `parts` even ranges and calls `work(part, begin, end)` for each, in parallel. What a part
+/// throws is rethrown here.
+template <class Work>
+void for_each_part(int parts, std::size_t size, const Work& work) {
+  const auto edge = [&](int part) { return size * static_cast<std::size_t>(part) / static_cast<std::size_t>(parts); };
+  std::exception_ptr failure;
+#if defined(_OPENMP)
+#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
+#endif
+  for (int part = 0; part < parts; ++part) {
+    try {
+      work(part, edge(part), edge(part + 1));
+    } catch (...) {
+#if defined(_OPENMP)
+#pragma omp critical(sparticle_failure)
+#endif
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// How many threads a loop deserves if each should get at least `grain` iterations.
+inline int parts_for(const host_executor& executor, std::size_t size, std::size_t grain = 2048) {
+  return static_cast<int>(std::clamp<std::size_t>(size / grain, 1, static_cast<std::size_t>(executor.threads())));
+}
+
+/// Calls `body(i)` for each i below `size`, in any order.
+template <class Body>
+void for_each(const host_executor& executor, std::size_t size, const Body& body) {
+  for_each_part(parts_for(executor, size), size, [&](int, std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) body(i);
+  });
+}
+
+/// Calls `body(i, partial)` for each i below `size`, where `partial` is a `small_array<double, Count>` to add to, and
+/// adds the totals to `sums`.
+template <int Count, class Body>
+void sum_each(const host_executor& executor, std::size_t size, const Body& body, double* sums) {
+  constexpr int most_parts = 256;
+  small_array<small_array<double, Count>, most_parts> partials;
+  const int parts = std::min(parts_for(executor, size), most_parts);
+  for_each_part(parts, size, [&](int part, std::size_t begin, std::size_t end) {
+    small_array<double, Count> partial{};
+    for (std::size_t i = begin; i < end; ++i) body(i, partial);
+    partials[part] = partial;
+  });
+  for (int part = 0; part < parts; ++part) {
+    for (int k = 0; k < Count; ++k) sums[k] += partials[part][k];
+  }
+}
+
+}  // namespace sparticle::detail

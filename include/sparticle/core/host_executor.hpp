@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <memory_resource>
+#include <new>
+
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/portable.hpp>
+
+namespace sparticle {
+
+/// Returns memory to the resource that a `host_executor` took it from.
+struct host_deleter {
+  using space = host_space;
+  static constexpr std::size_t alignment = 256;
+
+  std::pmr::memory_resource* resource = nullptr;
+  std::size_t bytes = 0;
+
+  void operator()(void* data) const noexcept { resource->deallocate(data, bytes, alignment); }
+};
+
+template <class T>
+using host_buffer = buffer<T, host_deleter>;
+
+struct host_options {
+  int threads = 0;                              ///< 0: as many as OpenMP offers.
+  std::pmr::memory_resource* memory = nullptr;  ///< Must outlive all that is allocated from it. Null: the heap.
+};
+
+/// Runs work on the CPU, done by the time each call returns: on OpenMP's threads, or on one without OpenMP.
+class host_executor : public detail::executor_base {
+ public:
+  using space = host_space;
+  using deleter = host_deleter;
+
+  host_executor() : host_executor{host_options{}} {}
+
+  explicit host_executor(host_options options)
+      : memory_{options.memory != nullptr ? options.memory : std::pmr::new_delete_resource()} {
+    detail::require(options.threads >= 0, "the thread count is ", options.threads, "; it must be 0 or more");
+#if defined(_OPENMP)
+    threads_ = options.threads > 0 ? options.threads : omp_get_max_threads();
+#endif
+  }
+
+  [[nodiscard]] int threads() const noexcept { return threads_; }
+
+  /// `size` uninitialised elements.
+  template <class T>
+  [[nodiscard]] host_buffer<T> allocate(std::size_t size) const {
+    if (size == 0) return {};
+    const std::size_t bytes = detail::bytes_of<T>(size);
+    try {
+      return {static_cast<T*>(memory_->allocate(bytes, deleter::alignment)), size, {memory_, bytes}};
+    } catch (const std::bad_alloc&) {
+      throw out_of_memory{detail::text("cannot allocate ", bytes, " bytes of host memory")};
+    }
+  }
+
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): both executors have one interface
+  void copy_bytes(const void* from, void* to, std::size_t bytes) const {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+
+  void zero_bytes(void* to, std::size_t bytes) const {
+    if (bytes > 0) std::memset(to, 0, bytes);
+  }
+
+  void synchronize() const noexcept {}
+  [[nodiscard]] bool capturing() const noexcept { return false; }
+  // NOLINTEND(readability-convert-member-functions-to-static)
+
+ private:
+  std::pmr::memory_resource* memory_;
+  int threads_ = 1;
+};
+
+}  // namespace sparticle

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <concepts>
+
+/// Marks a function that runs on both back ends.
+#if defined(__CUDACC__)
+#define SPARTICLE_HD __host__ __device__
+#else
+#define SPARTICLE_HD
+#endif
+
+// For the library's own inner loops, whose arrays stay in registers only if all is inlined and unrolled.
+#if defined(__CUDACC__)
+#define SPARTICLE_DETAIL_INLINE __host__ __device__ __forceinline__
+#else
+#define SPARTICLE_DETAIL_INLINE inline __attribute__((always_inline))
+#endif
+#if defined(__CUDA_ARCH__)
+#define SPARTICLE_DETAIL_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define SPARTICLE_DETAIL_UNROLL
+#else
+#define SPARTICLE_DETAIL_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+namespace sparticle {
+
+/// The types that the library does arithmetic in.
+template <class T>
+concept real = std::same_as<T, float> || std::same_as<T, double>;
+
+/// Memory that the CPU can read.
+struct host_space {};
+
+/// Memory that the GPU can read.
+struct device_space {};
+
+template <class Space>
+concept memory_space = std::same_as<Space, host_space> || std::same_as<Space, device_space>;
+
+namespace detail {
+
+/// As the base of both executors, this lets argument-dependent lookup find each back end's loops in `detail`.
+struct executor_base {};
+
+}  // namespace detail
+
+/// `host_executor` or `cuda_executor`.
+template <class Executor>
+concept executor = std::derived_from<Executor, detail::executor_base>;
+
+}  // namespace sparticle

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <memory>
+
+#include <sparticle/core/detail/check.cuh>
+
+namespace sparticle {
+
+/// Whether this process can use a GPU. False, and no error, on a machine with no driver.
+inline bool cuda_available() noexcept {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count > 0;
+  cudaGetLastError();
+  return false;
+}
+
+enum class stream_priority : std::uint8_t { normal, high };
+
+/// Owns a stream of the current device that does not synchronise with the default stream.
+class stream {
+ public:
+  explicit stream(stream_priority priority = stream_priority::normal) {
+    int least = 0;
+    int greatest = 0;
+    detail::check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "find a CUDA device");
+    cudaStream_t handle = nullptr;
+    detail::check(cudaStreamCreateWithPriority(&handle, cudaStreamNonBlocking,
+                                               priority == stream_priority::high ? greatest : least),
+                  "create a stream");
+    handle_.reset(handle);
+  }
+
+  [[nodiscard]] cudaStream_t get() const noexcept { return handle_.get(); }
+
+  /// Waits for all that has been queued.
+  void synchronize() const { detail::check(cudaStreamSynchronize(get()), "wait for a stream"); }
+
+ private:
+  struct destroy {
+    void operator()(cudaStream_t handle) const noexcept { cudaStreamDestroy(handle); }
+  };
+  std::unique_ptr<CUstream_st, destroy> handle_;
+};
+
+enum class event_timing : std::uint8_t { off, on };
+
+/// Owns an event: a point in one stream that other streams, or the host, can wait for.
+class event {
+ public:
+  explicit event(event_timing timing = event_timing::off) {
+    cudaEvent_t handle = nullptr;
+    detail::check(
+        cudaEventCreateWithFlags(&handle, timing == event_timing::on ? cudaEventDefault : cudaEventDisableTiming),
+        "create an event");
+    handle_.reset(handle);
+  }
+
+  [[nodiscard]] cudaEvent_t get() const noexcept { return handle_.get(); }
+
+  /// Marks all that `on` has queued so far. Does not wait.
+  void record(cudaStream_t on) const { detail::check(cudaEventRecord(get(), on), "record an event"); }
+
+  /// Holds later work on `waiter` back until the marked work is done. The host does not wait.
+  void block(cudaStream_t waiter) const { detail::check(cudaStreamWaitEvent(waiter, get()), "order two streams"); }
+
+  /// Waits for the marked work.
+  void synchronize() const { detail::check(cudaEventSynchronize(get()), "wait for an event"); }
+
+  /// Whether the marked work is done. Does not wait.
+  [[nodiscard]] bool done() const {
+    const cudaError_t status = cudaEventQuery(get());
+    if (status == cudaErrorNotReady) return false;
+    detail::check(status, "query an event");
+    return true;
+  }
+
+ private:
+  struct destroy {
+    void operator()(cudaEvent_t handle) const noexcept { cudaEventDestroy(handle); }
+  };
+  std::unique_ptr<CUevent_st, destroy> handle_;
+};
+
+}  // namespace sparticle

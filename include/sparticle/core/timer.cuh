@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <utility>
+
+#include <sparticle/core/cuda_executor.cuh>
+#include <sparticle/core/detail/check.cuh>
+#include <sparticle/core/stream.cuh>
+#include <sparticle/core/timer.hpp>
+
+namespace sparticle {
+
+template <>
+class timer<cuda_executor> {
+ public:
+  explicit timer(cuda_executor executor) : executor_{std::move(executor)} { start(); }
+
+  void start() {
+    start_.record(executor_.stream());
+    stopped_ = false;
+  }
+
+  void stop() {
+    stop_.record(executor_.stream());
+    stopped_ = true;
+  }
+
+  /// Waits for the timed work. 0 before `stop()`.
+  [[nodiscard]] double milliseconds() const {
+    if (!stopped_) return 0;
+    stop_.synchronize();
+    float elapsed = 0;
+    detail::check(cudaEventElapsedTime(&elapsed, start_.get(), stop_.get()), "read a timer");
+    return elapsed;
+  }
+
+ private:
+  cuda_executor executor_;
+  event start_{event_timing::on};
+  event stop_{event_timing::on};
+  bool stopped_ = false;
+};
+
+}  // namespace sparticle

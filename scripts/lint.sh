@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Checks the format of all code, then runs clang-tidy. Usage: scripts/lint.sh [SOURCE...]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+mapfile -t code < <(find include support tests examples benchmarks -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' | sort)
+clang-format-22 --dry-run --Werror "${code[@]}"
+
+# Each source is read once: as CUDA where there is a toolkit, since that sees both back ends.
+flags=(-std=c++20 -I. -Iinclude -fopenmp)
+if nvcc=$(command -v nvcc); then
+  cuda=$(dirname "$(dirname "$(readlink -f "$nvcc")")")
+  read -r major minor build < <(nvcc --version | sed -n 's/.*, V\([0-9]*\)\.\([0-9]*\)\.\([0-9]*\).*/\1 \2 \3/p')
+  flags+=(-x cuda --cuda-host-only --cuda-path="$cuda" --cuda-gpu-arch=sm_90 -isystem "$cuda/include/cccl"
+          -Wno-unknown-cuda-version -D__CUDACC_VER_MAJOR__="$major" -D__CUDACC_VER_MINOR__="$minor"
+          -D__CUDACC_VER_BUILD__="$build")
+  sources='\.(cpp|cu)$'
+else
+  sources='\.cpp$'
+fi
+[ $# -gt 0 ] && code=("$@")
+printf '%s\n' "${code[@]}" | grep -E "$sources" | xargs -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- "${flags[@]}"

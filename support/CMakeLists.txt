@@ -1,0 +1,9 @@
+# What the examples, benchmarks and tests share. It is no part of the library.
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(sparticle_support STATIC command_line.cpp)
+target_include_directories(sparticle_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(sparticle_support PUBLIC sparticle::openmp sparticle_warnings PRIVATE CLI11::CLI11)

@@ -1,0 +1,43 @@
+set(Boost_USE_STATIC_LIBS ON)  # So that a test program can be copied to a machine with a GPU.
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS unit_test_framework)
+find_package(Python3 3.10 COMPONENTS Interpreter)
+
+add_library(test_main_host OBJECT support/main.cpp)
+target_link_libraries(test_main_host PUBLIC sparticle_support Boost::unit_test_framework)
+if(TARGET sparticle::cuda)
+  add_library(test_main_cuda OBJECT)
+  sparticle_cuda_sources(test_main_cuda support/main.cpp)
+  target_link_libraries(test_main_cuda PUBLIC sparticle_support sparticle::cuda Boost::unit_test_framework)
+endif()
+
+# sparticle_add_tests(NAME [BOTH source...] [HOST source...] [CUDA source...]
+#                     [HOST_LIBRARIES library...] [CUDA_LIBRARIES library...])
+# Makes test_NAME_host with the C++ compiler and test_NAME_cuda with nvcc. The BOTH sources go into each.
+function(sparticle_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "BOTH;HOST;CUDA;HOST_LIBRARIES;CUDA_LIBRARIES")
+  if(given_BOTH OR given_HOST)
+    add_executable(test_${name}_host ${given_BOTH} ${given_HOST})
+    target_link_libraries(test_${name}_host PRIVATE test_main_host ${given_HOST_LIBRARIES})
+    add_test(NAME ${name}_host COMMAND test_${name}_host)
+  endif()
+  if(TARGET sparticle::cuda AND (given_BOTH OR given_CUDA))
+    add_executable(test_${name}_cuda ${given_CUDA})
+    sparticle_cuda_sources(test_${name}_cuda ${given_BOTH})
+    target_link_libraries(test_${name}_cuda PRIVATE test_main_cuda ${given_CUDA_LIBRARIES})
+    add_test(NAME ${name}_cuda COMMAND test_${name}_cuda)
+    set_tests_properties(${name}_cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+  endif()
+endfunction()
+
+set(SPARTICLE_REFERENCE_DATA ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
+    "A folder with check.py and results from other codes; used if it exists")
+
+# sparticle_add_reference_check(NAME argument...): runs check.py on the host back end.
+function(sparticle_add_reference_check name)
+  if(Python3_FOUND AND EXISTS ${SPARTICLE_REFERENCE_DATA}/check.py)
+    add_test(NAME reference_${name} COMMAND ${Python3_EXECUTABLE} ${SPARTICLE_REFERENCE_DATA}/check.py ${ARGN}
+                                            --bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endif()
+endfunction()
+
+add_subdirectory(core)
