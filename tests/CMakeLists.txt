@@ -41,3 +41,4 @@ function(sparticle_add_reference_check name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(io)

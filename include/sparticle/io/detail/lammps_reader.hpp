@@ -1,0 +1,320 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sparticle/core/vec3.hpp>
+#include <sparticle/io/detail/geometry.hpp>
+#include <sparticle/io/detail/lammps_header.hpp>
+#include <sparticle/io/detail/scanner.hpp>
+#include <sparticle/io/system_file.hpp>
+
+namespace sparticle::detail {
+
+/// Where an atom style keeps what. Column 0 is the id, so 0 also means "none".
+struct atom_columns {
+  std::string_view layout;
+  std::size_t molecule;
+  std::size_t type;
+  std::size_t charge;
+  std::size_t x;
+
+  static atom_columns of(atom_style style) {
+    if (style == atom_style::atomic) return {"id type x y z", 0, 1, 0, 2};
+    if (style == atom_style::charge) return {"id type charge x y z", 0, 1, 2, 3};
+    if (style == atom_style::molecular) return {"id molecule type x y z", 1, 2, 0, 3};
+    return {"id molecule type charge x y z", 1, 2, 3, 4};
+  }
+};
+
+/// Reads a LAMMPS data file, section by section, into `file`.
+class lammps_reader {
+ public:
+  lammps_reader(scanner& in, system_file& file) : in_{in}, file_{file}, header_{in, file} {
+    file_.type_count = static_cast<int>(header_.count("atom types"));
+    file_.angle_count = header_.count("angles");
+    file_.dihedral_count = header_.count("dihedrals");
+    file_.improper_count = header_.count("impropers");
+  }
+
+  void read(atom_style style) {
+    std::set<std::string> seen;
+    for (; !in_.words().empty(); in_.next_record()) {
+      const std::string name = keyword_of(in_);
+      if (!seen.insert(name).second) in_.fail("the section ", quote(trim(in_.line())), " appears twice");
+      const auto types = static_cast<std::size_t>(file_.type_count);
+      if (name == "atoms") {
+        read_atoms(style);
+      } else if (name == "velocities") {
+        read_velocities();
+      } else if (name == "bonds") {
+        read_bonds();
+      } else if (name == "masses") {
+        read_masses();
+      } else if (name == "atom type labels") {
+        read_labels();
+      } else if (name == "pair coeffs") {
+        read_pair_coefficients(types, 1);
+      } else if (name == "pairij coeffs") {
+        read_pair_coefficients(types * (types + 1) / 2, 2);
+      } else {
+        skip(name);
+      }
+    }
+    for (const char* name : {"atoms", "bonds", "angles", "dihedrals", "impropers"}) {
+      if (header_.count(name) > 0 && !seen.contains(name)) {
+        in_.fail("the header promises ", header_.count(name), ' ', name, ", but the file ends with no such section");
+      }
+    }
+  }
+
+ private:
+  struct atom {
+    std::int64_t id;
+    std::int64_t molecule;
+    int type;
+    double charge;
+    vec3<double> position;
+    std::size_t line;
+  };
+
+  /// Calls `read_line` on each of a section's lines.
+  template <class ReadLine>
+  void each_line(std::size_t count, std::string_view what, const ReadLine& read_line) {
+    for (std::size_t i = 0; i < count; ++i) {
+      in_.expect_record(i, count, what);
+      if (in_.words().size() == 1 && is_letter(in_.words()[0][0])) {
+        in_.fail("the next section starts after ", i, " of the ", count, ' ', what, " that the header promises");
+      }
+      read_line(in_.words());
+    }
+  }
+
+  /// The index of the type that a number or a label names.
+  [[nodiscard]] std::optional<int> find_type(std::string_view word) const {
+    if (const auto number = parse<int>(word); number && *number >= 1 && *number <= file_.type_count) return *number - 1;
+    if (const auto found = labels_.find(word); found != labels_.end()) return found->second;
+    return {};
+  }
+
+  [[nodiscard]] int type_of(std::string_view word) const {
+    const auto type = find_type(word);
+    if (!type) in_.fail(quote(word), " is not one of the header's ", file_.type_count, " atom types");
+    return *type;
+  }
+
+  [[nodiscard]] int index_of(std::string_view word) const {
+    const std::int64_t id = in_.integer(word, "an atom id");
+    const auto found = std::lower_bound(file_.ids.begin(), file_.ids.end(), id);
+    if (found == file_.ids.end() || *found != id) in_.fail("no Atoms section above has the id ", id);
+    return static_cast<int>(found - file_.ids.begin());
+  }
+
+  /// The style named in the comment on the current line, if any. Other comments are only comments.
+  [[nodiscard]] atom_style named_style() const {
+    std::vector<std::string_view> words;
+    split(in_.comment(), words);
+    const std::string name = words.empty() ? "" : lower_case(words[0].substr(0, words[0].find('/')));
+    if (name == "atomic") return atom_style::atomic;
+    if (name == "charge") return atom_style::charge;
+    if (name == "molecular" || name == "bond" || name == "angle") return atom_style::molecular;
+    if (name == "full") return atom_style::full;
+    if (name == "hybrid" || (words.size() == 1 && is_letter(name.empty() ? ' ' : name[0]))) {
+      in_.fail("atom style ", quote(name), " is not atomic, charge, molecular or full; if the columns are those of ",
+               "one of these, name it with the option atom_style (--atom-style)");
+    }
+    return atom_style::automatic;
+  }
+
+  /// The one style that all of the section's lines fit.
+  atom_style inferred_style(std::size_t count) {
+    const scanner::position start = in_.tell();
+    std::size_t columns = 0;
+    bool second_is_type = header_.count("bonds") == 0;  // Bonds need a style with molecules.
+    bool third_is_type = true;
+    bool fourth_is_positive = true;
+    each_line(count, "atoms", [&](const auto& words) {
+      if (columns == 0) columns = words.size() >= 8 ? words.size() - 3 : words.size();
+      if (words.size() < 4) return;
+      second_is_type = second_is_type && find_type(words[1]);
+      third_is_type = third_is_type && find_type(words[2]);
+      fourth_is_positive = fourth_is_positive && parse<double>(words[3]).value_or(0) > 0;
+    });
+    in_.seek(start);
+    const auto refuse = [&](const auto&... cause) {
+      in_.fail("cannot tell the atom style: ", cause...,
+               "; name it with the option atom_style (--atom-style), or in the file as in \"Atoms # full\"");
+    };
+    if (columns == 5) return atom_style::atomic;
+    if (columns == 6 && second_is_type && third_is_type) refuse("the columns fit both charge and molecular");
+    if (columns == 6) return third_is_type ? atom_style::molecular : atom_style::charge;
+    if (columns != 7) refuse("atomic, charge, molecular and full have 5, 6 or 7 columns and perhaps 3 image flags");
+    if (second_is_type && fourth_is_positive) refuse("the columns could be those of full or of sphere");
+    return atom_style::full;
+  }
+
+  void read_atoms(atom_style style) {
+    const std::size_t count = header_.count("atoms");
+    if (count == 0) return;
+    in_.expect_room(count, 10, "atoms");
+    if (style == atom_style::automatic) style = named_style();
+    if (style == atom_style::automatic) style = inferred_style(count);
+    const atom_columns columns = atom_columns::of(style);
+
+    std::vector<atom> atoms;
+    atoms.reserve(count);
+    std::size_t width = 0;
+    each_line(count, "atoms", [&](const auto& words) {
+      if (width == 0) width = words.size() == columns.x + 6 ? columns.x + 6 : columns.x + 3;
+      if (width == columns.x + 3) in_.expect_words(width, columns.layout);
+      if (words.size() != width) in_.expect_words(width, std::string{columns.layout} + " ix iy iz");
+      atoms.push_back(read_atom(columns));
+    });
+
+    std::stable_sort(atoms.begin(), atoms.end(), [](const atom& a, const atom& b) { return a.id < b.id; });
+    for (const atom& each : atoms) {
+      if (!file_.ids.empty() && file_.ids.back() == each.id) in_.fail_at(each.line, "atom id ", each.id, " repeats");
+      file_.ids.push_back(each.id);
+      file_.types.push_back(each.type);
+      file_.positions.push_back(each.position);
+      if (columns.molecule > 0) file_.molecules.push_back(each.molecule);
+      if (columns.charge > 0) file_.charges.push_back(each.charge);
+    }
+  }
+
+  [[nodiscard]] atom read_atom(const atom_columns& columns) const {
+    const auto& words = in_.words();
+    atom result{.id = in_.integer(words[0], "the atom id"),
+                .molecule = columns.molecule > 0 ? in_.integer(words[columns.molecule], "the molecule id") : 0,
+                .type = type_of(words[columns.type]),
+                .charge = columns.charge > 0 ? in_.number(words[columns.charge], "the charge") : 0,
+                .position = read_vec3(in_, words, columns.x, "the coordinate"),
+                .line = in_.tell().line};
+    for (std::size_t axis = 0; columns.x + 3 + axis < words.size(); ++axis) {
+      const auto image = in_.integer(words[columns.x + 3 + axis], "an image flag", std::numeric_limits<int>::min(),
+                                     std::numeric_limits<int>::max());
+      result.position += static_cast<double>(image) * file_.box.edge(static_cast<int>(axis));
+    }
+    return result;
+  }
+
+  /// Reads one line for each of `values`; `read_line` returns which it is for, and the value.
+  template <class T, class ReadLine>
+  void read_table(std::vector<T>& values, std::size_t count, std::string_view what, const ReadLine& read_line) {
+    in_.expect_room(count, 4, what);
+    values.resize(count);
+    std::vector<bool> given(count);
+    each_line(count, what, [&](const auto& words) {
+      auto [index, value] = read_line(words);
+      if (given[index]) in_.fail(quote(words[0]), " appears twice among the ", what);
+      given[index] = true;
+      values[index] = std::move(value);
+    });
+  }
+
+  void read_velocities() {
+    read_table(file_.velocities, header_.count("atoms"), "velocities", [&](const auto& words) {
+      in_.expect_words(4, "id vx vy vz");
+      return std::pair{index_of(words[0]), read_vec3(in_, words, 1, "the velocity")};
+    });
+  }
+
+  void read_masses() {
+    read_table(file_.masses, header_.count("atom types"), "masses", [&](const auto& words) {
+      in_.expect_words(2, "type mass");
+      const double mass = in_.number(words[1], "the mass");
+      if (mass < 0) in_.fail("the mass ", mass, " is negative");
+      return std::pair{type_of(words[0]), mass};
+    });
+  }
+
+  void read_labels() {
+    read_table(file_.type_names, header_.count("atom types"), "atom type labels", [&](const auto& words) {
+      in_.expect_words(2, "type label");
+      const int type = type_of(words[0]);
+      if (!labels_.emplace(words[1], type).second) in_.fail("the label ", quote(words[1]), " is given to two types");
+      return std::pair{type, std::string{words[1]}};
+    });
+  }
+
+  void read_bonds() {
+    each_line(header_.count("bonds"), "bonds", [&](const auto& words) {
+      in_.expect_words(4, "id type atom atom");
+      file_.bonds.push_back({index_of(words[2]), index_of(words[3])});
+      if (file_.bonds.back()[0] == file_.bonds.back()[1]) in_.fail("atom ", words[2], " is bonded to itself");
+    });
+  }
+
+  void read_pair_coefficients(std::size_t count, std::size_t type_columns) {
+    file_.pair_style = in_.comment();
+    std::set<std::pair<int, int>> given;
+    each_line(count, "lines of pair coefficients", [&](const auto& words) {
+      if (words.size() < type_columns) in_.expect_words(type_columns, "type type coefficients...");
+      pair_coefficients& line = file_.pair_coefficients.emplace_back();
+      line.types = {type_of(words[0]), type_of(words[type_columns - 1])};
+      if (!given.insert(std::minmax(line.types[0], line.types[1])).second) in_.fail("these types were given above");
+      for (std::size_t i = type_columns; i < words.size(); ++i) {
+        if (is_letter(words[i][0]) && !parse<double>(words[i])) {
+          line.words.append(line.words.empty() ? "" : " ").append(words[i]);
+        } else {
+          line.values.push_back(in_.number(words[i], "the coefficient"));
+        }
+      }
+    });
+  }
+
+  /// Counts the lines of a section on bonded terms, which the library does not compute.
+  void skip(const std::string& name) {
+    static constexpr auto counted_by =
+        std::to_array<std::array<std::string_view, 2>>({{"angles", "angles"},
+                                                        {"dihedrals", "dihedrals"},
+                                                        {"impropers", "impropers"},
+                                                        {"cmap", "crossterms"},
+                                                        {"bond type labels", "bond types"},
+                                                        {"bond coeffs", "bond types"},
+                                                        {"angle type labels", "angle types"},
+                                                        {"angle coeffs", "angle types"},
+                                                        {"bondbond coeffs", "angle types"},
+                                                        {"bondangle coeffs", "angle types"},
+                                                        {"ureybradley coeffs", "angle types"},
+                                                        {"dihedral type labels", "dihedral types"},
+                                                        {"dihedral coeffs", "dihedral types"},
+                                                        {"middlebondtorsion coeffs", "dihedral types"},
+                                                        {"endbondtorsion coeffs", "dihedral types"},
+                                                        {"angletorsion coeffs", "dihedral types"},
+                                                        {"angleangletorsion coeffs", "dihedral types"},
+                                                        {"bondbond13 coeffs", "dihedral types"},
+                                                        {"improper type labels", "improper types"},
+                                                        {"improper coeffs", "improper types"},
+                                                        {"angleangle coeffs", "improper types"}});
+    for (const auto& [section, keyword] : counted_by) {
+      if (section == name) return each_line(header_.count(keyword), keyword, [](const auto&) {});
+    }
+    if (is_letter(name[0])) in_.fail("unknown section ", quote(trim(in_.line())));
+    in_.fail("the section above has more lines than the header promises");
+  }
+
+  scanner& in_;
+  system_file& file_;
+  lammps_header header_;
+  std::map<std::string, int, std::less<>> labels_;
+};
+
+inline system_file read_lammps_data(scanner& in, const system_file_options& options) {
+  system_file file;
+  lammps_reader{in, file}.read(options.atom_style);
+  return file;
+}
+
+}  // namespace sparticle::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <sparticle/io/detail/scanner.hpp>
+#include <sparticle/io/gro.hpp>
+#include <sparticle/io/lammps_data.hpp>
+#include <sparticle/io/system_file.hpp>
+
+namespace sparticle {
+
+/// Reads a .gro file, if the name ends in .gro or the line under the title is one whole number, and else a LAMMPS data
+/// file. Throws `file_error`.
+[[nodiscard]] inline system_file read_system(const std::filesystem::path& path,
+                                             const system_file_options& options = {}) {
+  detail::scanner in{path};
+  const detail::scanner::position start = in.tell();
+  detail::read_gro_title(in);
+  const bool is_gro = detail::is_gro_count(in) || detail::lower_case(path.extension().string()) == ".gro";
+  in.seek(start);
+  return is_gro ? detail::read_gro(in) : detail::read_lammps_data(in, options);
+}
+
+}  // namespace sparticle

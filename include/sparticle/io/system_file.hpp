@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/core/vec3.hpp>
+
+namespace sparticle {
+
+enum class system_format : std::uint8_t { lammps, gro };
+
+/// The columns of a LAMMPS data file's Atoms section. `molecular` also stands for the styles bond and angle.
+enum class atom_style : std::uint8_t { automatic, atomic, charge, molecular, full };
+
+struct system_file_options {
+  /// Needed only where a LAMMPS data file does not name its style and its columns fit more than one.
+  sparticle::atom_style atom_style = sparticle::atom_style::automatic;
+};
+
+/// One line of Pair Coeffs or PairIJ Coeffs.
+struct pair_coefficients {
+  std::array<int, 2> types{};  ///< From 0. In Pair Coeffs, one type twice.
+  std::vector<double> values;  ///< As written: for lj/cut, epsilon and sigma, and perhaps a cut-off.
+  std::string words;           ///< Whatever on the line is not a number, such as a hybrid's sub-style.
+};
+
+/// What a LAMMPS data or .gro file holds, in the file's own units. Atoms are in order of id (.gro: of lines), and
+/// whatever the file does not have is empty.
+struct system_file {
+  system_format format = system_format::lammps;
+  std::string title;
+  std::string units;  ///< The word after "units =" in a LAMMPS title, in lower case.
+
+  sparticle::box box;
+  vec3<double> origin{};
+
+  std::vector<vec3<double>> positions;  ///< With image flags applied.
+  std::vector<vec3<double>> velocities;
+  std::vector<double> charges;
+  std::vector<int> types;                  ///< From 0. In a .gro file, one for each atom name, as they first appear.
+  std::vector<std::int64_t> ids;           ///< In a .gro file, whose own numbers wrap, 1, 2, 3, ...
+  std::vector<std::int64_t> molecules;     ///< Molecule or residue numbers, as written.
+  std::vector<std::string> residue_names;  ///< For each atom of a .gro file.
+
+  int type_count = 0;
+  std::vector<std::string> type_names;  ///< By type: LAMMPS's type labels, or a .gro file's atom names.
+  std::vector<double> masses;           ///< By type.
+
+  std::string pair_style;  ///< The comment after Pair Coeffs or PairIJ Coeffs.
+  std::vector<sparticle::pair_coefficients> pair_coefficients;
+
+  std::vector<std::array<int, 2>> bonds;  ///< Indices into the arrays of atoms.
+  std::size_t angle_count = 0;
+  std::size_t dihedral_count = 0;
+  std::size_t improper_count = 0;
+};
+
+}  // namespace sparticle

@@ -1,0 +1,38 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include <sparticle/io/read_system.hpp>
+
+#include "support/atom_style.hpp"
+#include "support/command_line.hpp"
+
+namespace {
+
+nlohmann::json rows(const std::vector<sparticle::vec3<double>>& vectors) {
+  auto result = nlohmann::json::array();
+  for (const auto& each : vectors) result.push_back({each.x, each.y, each.z});
+  return result;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  support::command_line options{"Prints a LAMMPS data or .gro file as JSON, in the file's units and atom-id order."};
+  std::string path;
+  options.option("file", path, "The file to read");
+  support::atom_style_option style{options};
+  return options.run(argc, argv, [&] {
+    const auto file = sparticle::read_system(path, {.atom_style = style.value()});
+    const nlohmann::json dump{{"box", rows({file.box.edge(0), file.box.edge(1), file.box.edge(2)})},
+                              {"positions", rows(file.positions)},
+                              {"velocities", rows(file.velocities)},
+                              {"charges", file.charges},
+                              {"types", file.types},
+                              {"masses", file.masses},
+                              {"bonds", file.bonds}};
+    std::cout << dump << '\n';
+    return 0;
+  });
+}
