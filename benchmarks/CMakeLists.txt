@@ -1,0 +1,1 @@
+sparticle_add_program(bench_forces bench_forces.cpp support_standard support_workloads)

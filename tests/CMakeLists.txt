@@ -42,3 +42,4 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(io)
+add_subdirectory(forces)

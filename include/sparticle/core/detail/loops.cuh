@@ -64,9 +64,9 @@ void for_each(const cuda_executor& executor, std::size_t size, const Body& body)
   launch(executor, {.blocks = blocks_for(size, loop_threads)}, for_each_kernel<Body>, size, body);
 }
 
-template <int Count, class Body>
+template <int Count, class Body, class Totals>
 __global__ __launch_bounds__(loop_threads) void sum_each_kernel(std::size_t size, const __grid_constant__ Body body,
-                                                                double* sums) {
+                                                                Totals totals) {
   constexpr int warps = loop_threads / warp_size;
   __shared__ small_array<small_array<double, Count>, warps> of_warp;
   small_array<double, Count> partial{};
@@ -80,15 +80,15 @@ __global__ __launch_bounds__(loop_threads) void sum_each_kernel(std::size_t size
   if (const int k = static_cast<int>(threadIdx.x); k < Count) {
     double sum = 0;
     for (int warp = 0; warp < warps; ++warp) sum += of_warp[warp][k];
-    atomicAdd(sums + k, sum);
+    totals.add(k, sum, blockIdx.x);
   }
 }
 
-template <int Count, class Body>
-void sum_each(const cuda_executor& executor, std::size_t size, const Body& body, double* sums) {
-  constexpr std::size_t most_blocks = 1024;  // Enough to fill the GPU, and few enough to share `sums`.
-  launch(executor, {.blocks = std::min(blocks_for(size, loop_threads), most_blocks)}, sum_each_kernel<Count, Body>,
-         size, body, sums);
+template <int Count, class Body, class Totals>
+void sum_each(const cuda_executor& executor, std::size_t size, const Body& body, Totals totals) {
+  constexpr std::size_t most_blocks = 1024;  // Enough to fill the GPU, and few enough to share the totals.
+  launch(executor, {.blocks = std::min(blocks_for(size, loop_threads), most_blocks)}, sum_each_kernel<Count, Body, Totals>,
+         size, body, totals);
 }
 
 }  // namespace sparticle::detail

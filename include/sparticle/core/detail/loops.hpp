@@ -48,9 +48,9 @@ void for_each(const host_executor& executor, std::size_t size, const Body& body)
 }
 
 /// Calls `body(i, partial)` for each i below `size`, where `partial` is a `small_array<double, Count>` to add to, and
-/// adds the totals to `sums`.
-template <int Count, class Body>
-void sum_each(const host_executor& executor, std::size_t size, const Body& body, double* sums) {
+/// passes the sums on as `totals.add(k, sum, spread)`. The same size gives the same sums, in any order.
+template <int Count, class Body, class Totals>
+void sum_each(const host_executor& executor, std::size_t size, const Body& body, Totals totals) {
   constexpr int most_parts = 256;
   small_array<small_array<double, Count>, most_parts> partials;
   const int parts = std::min(parts_for(executor, size), most_parts);
@@ -60,7 +60,7 @@ void sum_each(const host_executor& executor, std::size_t size, const Body& body,
     partials[part] = partial;
   });
   for (int part = 0; part < parts; ++part) {
-    for (int k = 0; k < Count; ++k) sums[k] += partials[part][k];
+    for (int k = 0; k < Count; ++k) totals.add(k, partials[part][k], 0);
   }
 }
 

@@ -1,0 +1,151 @@
+// Times one force evaluation, its stages and the list building, and measures the error of the forces that it timed.
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "benchmarks/measure.hpp"
+
+namespace {
+
+using namespace bench;
+
+struct settings {
+  double tolerance = 4e-4;
+  double inner_buffer = 0.02;
+  double outer_buffer = 0.1;
+  std::optional<double> coulomb_cutoff;
+};
+
+/// Atoms move twice by up to a quarter of a buffer, as in a run: after the sort, and after the prune.
+template <sp::real T, class Executor>
+class timed_run {
+ public:
+  template <class Make>
+  timed_run(const Executor& executor, const support::system& given, const Make& make)
+      : memory_{executor}, system_{given}, calculator_{make(memory_.executor, given)} {
+    const sp::list_options& lists = given.model.lists;
+    positions_ = executor.template allocate<sp::vec3<T>>(given.positions.size());
+    forces_ = executor.template allocate<sp::vec3<T>>(given.positions.size());
+    displace(0);
+    rebuild();
+    displace(std::min(0.02, lists.outer_buffer.value_or(0) / 4));
+    prune();
+    displace(lists.inner_buffer.value_or(0) / 4);
+  }
+
+  void rebuild() { calculator_->rebuild(sp::xyz(positions_), system_.box); }
+  void prune() { calculator_->prune(sp::xyz(positions_), system_.box); }
+
+  void compute(bool energies = false) {
+    calculator_->compute(sp::xyz(positions_), system_.box, {.forces = sp::xyz(forces_), .energies = energies});
+  }
+
+  /// Medians, with the mesh's stages also added up.
+  [[nodiscard]] std::map<std::string, double> stages() {
+    std::map<std::string, std::vector<double>> samples;
+    for (int repeat = 0; repeat < 11; ++repeat) {
+      compute();  // Keeps the GPU busy while the host queues the stages.
+      compute();
+      double mesh = 0;
+      for (const auto& [stage, time] : calculator_->profile(sp::xyz(positions_), system_.box, {.forces = sp::xyz(forces_)})) {
+        samples[stage].push_back(time);
+        if (stage.starts_with("mesh")) mesh += time;
+      }
+      if (mesh > 0) samples["mesh"].push_back(mesh);
+    }
+    std::map<std::string, double> medians;
+    for (const auto& [stage, times] : samples) medians[stage] = median(times);
+    return medians;
+  }
+
+  [[nodiscard]] support::vectors forces() {
+    calculator_->check();
+    return support::converted<double>(sp::to_vector(memory_.executor, forces_));
+  }
+
+  [[nodiscard]] const support::system& system() const { return system_; }
+  [[nodiscard]] std::size_t bytes() const { return memory_.bytes(); }
+  [[nodiscard]] std::string mesh() const { return describe(calculator_->parameters()); }
+
+ private:
+  void displace(double reach) {
+    std::uniform_real_distribution<double> step{-reach / std::sqrt(3.0), reach / std::sqrt(3.0)};
+    for (auto& position : system_.positions) position += {step(random_), step(random_), step(random_)};
+    const auto rounded = support::converted<T>(system_.positions);
+    system_.positions = support::converted<double>(rounded);
+    sp::copy(memory_.executor, rounded, positions_);
+    memory_.executor.synchronize();
+  }
+
+  counted<Executor> memory_;
+  support::system system_;
+  support::calculator_ptr<Executor> calculator_;
+  std::mt19937 random_{1};
+  sp::executor_buffer<sp::vec3<T>, Executor> positions_;
+  sp::executor_buffer<sp::vec3<T>, Executor> forces_;
+};
+
+support::system prepare(const std::string& name, const settings& chosen) {
+  support::system given = support::workload(name);
+  support::model& model = given.model;
+  if (model.kind == support::electrostatics::pme) {
+    model.lennard_jones.cutoff = 1.0;
+    model.coulomb = {.cutoff = chosen.coulomb_cutoff.value_or(1.0),
+                     .coulomb_constant = model.coulomb.coulomb_constant,
+                     .tolerance = chosen.tolerance};
+  }
+  constexpr int unlimited = 1 << 30;
+  model.lists = {sp::list_lifetime::scheduled, chosen.outer_buffer, chosen.inner_buffer, unlimited, unlimited};
+  return given;
+}
+
+template <sp::real T, class Executor>
+bool run_workload(const Executor& executor, const std::string& name, const settings& chosen) {
+  timed_run<T, Executor> run{executor, prepare(name, chosen), support::make_standard<T, Executor>};
+  const double compute = milliseconds(executor, [&] { run.compute(); });
+  const double error = support::relative_error(run.forces(), converged_forces(executor, run.system()));
+  const auto atoms = run.system().positions.size();
+  const auto row = [&](const std::string& what, double time, const std::string& more = "") {
+    print_row("sparticle", std::filesystem::path{name}.filename().string(), time, text(what, "; error=", brief(error), more));
+  };
+  row("compute", compute,
+      text("; ", support::precision_name<T>, ' ', atoms, " atoms ", run.mesh(), "; ", run.bytes() / atoms, " device bytes an atom"));
+#if defined(__CUDACC__)
+  if constexpr (std::same_as<Executor, sp::cuda_executor>) {
+    const sp::graph replay{executor, [&] { run.compute(); }};
+    row("compute as a graph", milliseconds(executor, [&] { replay.launch(); }));
+  }
+#endif
+  row("compute with energies and virial", milliseconds(executor, [&] { run.compute(true); }));
+  for (const auto& [stage, time] : run.stages()) row(stage, time);
+  row("prune", milliseconds(executor, [&] { run.prune(); }));
+  row("sort and both lists", milliseconds(executor, [&] { run.rebuild(); }));
+  return error <= chosen.tolerance;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  support::command_line options{"Times force evaluations. Rows: who, workload, milliseconds, notes", "float"};
+  std::vector<std::string> names;
+  settings chosen;
+  options.option("workloads", names, "Such as water-24k (the default), water-1m, tip4p-192k, lj-1m or a reference case's folder");
+  options.option("--tolerance", chosen.tolerance, "The relative RMS force error");
+  options.option("--inner-buffer", chosen.inner_buffer, "In nm");
+  options.option("--outer-buffer", chosen.outer_buffer, "In nm");
+  options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm; by default 1, as Lennard-Jones's is");
+  return options.run(argc, argv, [&] {
+    if (names.empty()) names = {"water-24k"};
+    return support::with_backend(options, [&]<class T>(const auto& executor, T) {
+      std::cout << "# " << support::describe(executor) << '\n';
+      bool accurate = true;
+      for (const std::string& name : names) accurate = run_workload<T>(executor, name, chosen) && accurate;
+      if (!accurate) throw sp::error{"a force error is above the tolerance"};
+      return 0;
+    });
+  });
+}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstdint>
+
+#include <sparticle/core/portable.hpp>
+
+namespace sparticle::detail {
+
+/// The 64-bit type that CUDA's atomics take.
+using word64 = unsigned long long;
+
+/// Returns the old value. Like the others here it is relaxed: it orders nothing else.
+template <class T>
+SPARTICLE_DETAIL_INLINE T atomic_add(T* target, T value) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (std::same_as<T, std::int64_t>) {
+    return static_cast<T>(atomicAdd(reinterpret_cast<word64*>(target), static_cast<word64>(value)));
+  } else {
+    return atomicAdd(target, value);
+  }
+#else
+  return std::atomic_ref<T>{*target}.fetch_add(value, std::memory_order_relaxed);
+#endif
+}
+
+SPARTICLE_DETAIL_INLINE void atomic_or(unsigned* target, unsigned bits) {
+#if defined(__CUDA_ARCH__)
+  atomicOr(target, bits);
+#else
+  std::atomic_ref<unsigned>{*target}.fetch_or(bits, std::memory_order_relaxed);
+#endif
+}
+
+SPARTICLE_DETAIL_INLINE void atomic_max(word64* target, word64 value) {
+#if defined(__CUDA_ARCH__)
+  if (*static_cast<volatile word64*>(target) < value) atomicMax(target, value);
+#else
+  const std::atomic_ref<word64> shared{*target};
+  word64 seen = shared.load(std::memory_order_relaxed);
+  while (seen < value && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+  }
+#endif
+}
+
+}  // namespace sparticle::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cmath>
+
+#include <sparticle/core/portable.hpp>
+
+namespace sparticle {
+
+/// A radial interaction at one distance r.
+template <real T>
+struct pair_term {
+  T force_over_r;  ///< −(dE/dr) / r: positive if the pair repels.
+  T energy;
+};
+
+/// 1 / √x. On the GPU it has no branch and is good to 2 units in the last place; calls with one argument are merged,
+/// so a potential pays nothing for it where the Coulomb term has it already.
+SPARTICLE_DETAIL_INLINE float inverse_sqrt(float x) {
+#if defined(__CUDA_ARCH__)
+  float y;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+#else
+  return 1 / std::sqrt(x);
+#endif
+}
+
+SPARTICLE_DETAIL_INLINE double inverse_sqrt(double x) {
+#if defined(__CUDA_ARCH__)
+  double y;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double miss = 1 - x * y * y;  // One third-order step takes the 20 bits of the estimate to 53.
+  return y + y * miss * (0.5 + 0.375 * miss);
+#else
+  return 1 / std::sqrt(x);
+#endif
+}
+
+namespace detail {
+
+inline constexpr double pi = 3.14159265358979323846;
+
+template <class T>
+SPARTICLE_HD constexpr T square(T x) {
+  return x * x;
+}
+
+template <class T>
+SPARTICLE_HD constexpr T cube(T x) {
+  return x * x * x;
+}
+
+template <class T>
+SPARTICLE_HD constexpr T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+SPARTICLE_HD constexpr T larger(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+SPARTICLE_HD constexpr T clamped(T x, T low, T high) {
+  return smaller(larger(x, low), high);
+}
+
+/// The quotient rounded down, for a positive divisor.
+SPARTICLE_HD constexpr int floor_divide(int a, int b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+template <real T>
+inline constexpr T epsilon = sizeof(T) == 4 ? T(0x1p-23) : T(0x1p-52);
+
+template <real T>
+SPARTICLE_HD bool is_finite(T x) {
+  return x - x == 0;  // NOLINT(misc-redundant-expression): false for infinities and NaN, on both back ends
+}
+
+inline bool is_positive(double x) { return std::isfinite(x) && x > 0; }
+
+}  // namespace detail
+
+}  // namespace sparticle

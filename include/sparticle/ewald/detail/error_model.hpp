@@ -1,0 +1,161 @@
+#pragma once
+
+// The force error of PME for charges placed at random, and the cheapest parameters that meet a bound on it. Each error
+// is the root of ∫ |δf(r)|² d³r for two unit charges; an atom's is that times k <q²> √density (Kolafa and Perram 1992,
+// Deserno and Holm 1998).
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
+#include <sparticle/ewald/parameters.hpp>
+#include <sparticle/ewald/split.hpp>
+
+namespace sparticle::detail {
+
+inline constexpr double most_grid_points = 0x7fffffff;
+
+/// The largest x between `low` and `high` for which `holds(x)`, given that it holds below some point and not above.
+template <class Condition>
+double bisect(double low, double high, const Condition& holds) {
+  for (int step = 0; step < 20; ++step) {
+    const double middle = std::sqrt(low * high);
+    (holds(middle) ? low : high) = middle;
+  }
+  return low;
+}
+
+/// From the pairs beyond the cut-off.
+template <ewald_split Split>
+double truncation_error(const Split& split, double cutoff) {
+  constexpr int steps = 400;
+  double sum = 0;
+  for (int step = 0; step < steps; ++step) {
+    const double r = cutoff * (1 + (step + 0.5) / steps);
+    sum += 4 * pi * square(r * r * split.rest(r * r).force_over_r);
+  }
+  return std::sqrt(sum * cutoff / steps);
+}
+
+/// From the waves that a grid confuses with others or cannot hold, taking the three axes one at a time.
+class aliasing_error {
+ public:
+  template <ewald_split Split>
+  aliasing_error(const Split& split, double cutoff) {
+    double highest = 1 / cutoff;
+    while (split.fourier(square(highest)).value > 1e-13) highest *= 1.25;
+    step_ = highest / steps;
+    plane sum{};
+    for (int n = steps - 1; n >= 0; --n) {
+      const double k = (n + 0.5) * step_;
+      const double ring = 2 * pi * k * step_ * square(4 * pi * split.fourier(k * k).value / (k * k));
+      planes_[n] = {sum.potential + ring / 2, sum.force + ring * k * k / 2};
+      sum = {sum.potential + ring, sum.force + ring * k * k};
+    }
+  }
+
+  template <class Window>
+  double operator()(const Window& window, double spacing) const {
+    double sum = 0;
+    for (int n = 0; n < steps; ++n) {
+      const double k = (n + 0.5) * step_;
+      double error = planes_[n].force;
+      if (k * spacing < pi) {
+        double power = square(window.transform(k * spacing));
+        error = 0;
+        for (const int alias : {-2, -1, 1, 2}) {
+          const double other = k + 2 * pi * alias / spacing;
+          const double leak = square(window.transform(other * spacing));
+          error += leak * (2 * planes_[n].force + (other * other - k * k) * planes_[n].potential);
+          power += leak;
+        }
+        error /= power;
+      }
+      sum += error;
+    }
+    return std::sqrt(3 * 2 * sum * step_ / cube(2 * pi));
+  }
+
+ private:
+  /// Integrals over all wave vectors with one component given, of the squared Green function and of k² times it.
+  struct plane {
+    double potential;
+    double force;
+  };
+  static constexpr int steps = 128;
+  std::array<plane, steps> planes_{};
+  double step_;
+};
+
+/// An FFT's length, and its cost as the length of an equally slow one whose factors are 2 and 3.
+struct fft_length {
+  int points;
+  double cost;
+};
+
+/// The factors come from cuFFT on an H100, where 140³ takes a third longer than 144³.
+inline fft_length cheapest_length(double at_least) {
+  fft_length best{0, std::numeric_limits<double>::infinity()};
+  for (int points = 2 * static_cast<int>(std::ceil(std::min(at_least, 1e6) / 2)); points < best.cost; points += 2) {
+    int rest = points;
+    for (const int factor : {2, 3, 5, 7}) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    const double cost = points * (points % 5 == 0 ? 1.03 : 1) * (points % 7 == 0 ? 1.1 : 1);
+    if (rest == 1 && cost < best.cost) best = {points, cost};
+  }
+  return best;
+}
+
+inline double widest_spacing(const box& cell, const std::array<int, 3>& grid) {
+  return std::max({norm(cell.edge(0)) / grid[0], norm(cell.edge(1)) / grid[1], norm(cell.edge(2)) / grid[2]});
+}
+
+template <ewald_split Split, class Window>
+struct error_model {
+  box cell;
+  double cutoff;
+  double atoms;
+
+  [[nodiscard]] double error(const pme_parameters& parameters) const {
+    const Split split{parameters.beta, cutoff};
+    return std::hypot(truncation_error(split, cutoff),
+                      aliasing_error{split, cutoff}(Window{parameters.order}, widest_spacing(cell, parameters.grid)));
+  }
+
+  /// Microseconds on an H100 for spreading and gathering, and for all that is done to the grid.
+  [[nodiscard]] double cost(const pme_parameters& parameters) const {
+    double points = 1;
+    for (const int length : parameters.grid) points *= cheapest_length(length).cost;
+    return 1.0e-6 * atoms * cube(parameters.order) + 3.2e-5 * points;
+  }
+
+  [[nodiscard]] pme_parameters choose(double allowed) const {
+    // The truncation error falls far more steeply with β than the mesh's rises, so it gets the smaller share.
+    const double beta = bisect(1.5 / cutoff, 7 / cutoff, [&](double trial) {
+      return truncation_error(Split{trial, cutoff}, cutoff) > 0.45 * allowed;
+    });
+    const aliasing_error aliasing{Split{beta, cutoff}, cutoff};
+    pme_parameters best{};
+    for (int order = pme_parameters::lowest_order; order <= pme_parameters::highest_order; ++order) {
+      const Window window{order};
+      const double spacing =
+          bisect(0.002 / beta, 1.5 / beta, [&](double trial) { return aliasing(window, trial) < 0.87 * allowed; });
+      pme_parameters trial{beta, {}, order, 0.2 * allowed * std::sqrt(cutoff * 3 / (4 * pi))};
+      for (int axis = 0; axis < 3; ++axis) {
+        trial.grid[axis] = cheapest_length(std::max<double>(norm(cell.edge(axis)) / spacing, order)).points;
+      }
+      if (best.order == 0 || cost(trial) < cost(best)) best = trial;
+    }
+    require(1.0 * best.grid[0] * best.grid[1] * best.grid[2] <= most_grid_points, "this tolerance needs a grid of ",
+            best.grid[0], " x ", best.grid[1], " x ", best.grid[2], " points; the limit is 2^31 - 1 in all");
+    return best;
+  }
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+
+namespace sparticle {
+
+/// All that decides the accuracy of PME, apart from the cut-off.
+struct pme_parameters {
+  static constexpr int lowest_order = 4;
+  static constexpr int highest_order = 8;
+
+  double beta = 0;            ///< The split: pairs see erfc(βr)/r.
+  std::array<int, 3> grid{};  ///< Points along each box vector.
+  int order = 0;              ///< Points along each axis that a charge is spread over.
+  double pair_tolerance = 0;  ///< As in `ewald_options`.
+
+  friend bool operator==(const pme_parameters&, const pme_parameters&) = default;
+};
+
+}  // namespace sparticle

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/ewald/parameters.hpp>
+#include <sparticle/forces/detail/engine.hpp>
+#include <sparticle/neighbors/list_options.hpp>
+#include <sparticle/particles/results.hpp>
+#include <sparticle/particles/summation.hpp>
+#include <sparticle/particles/topology.hpp>
+
+namespace sparticle {
+
+/// Nonbonded forces, energies and the virial, from and to the caller's arrays in the caller's order. Include it through
+/// <sparticle/forces/host.hpp> or <sparticle/forces/cuda.cuh>. One thread at a time may use it.
+///
+/// Trouble that a kernel finds makes the results NaN, and throws from `check()` or the next call that waits.
+template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb = no_coulomb,
+          summation Summation = fast_sums>
+class force_calculator {
+ public:
+  using value_type = typename Model::potential_type::value_type;
+  using space = typename Executor::space;
+
+  /// Waits.
+  force_calculator(const Executor& executor, const topology& atoms, const Model& van_der_waals, const Coulomb& coulomb = {},
+                   const list_options& lists = {}, Summation summation = {});
+
+  /// With a checked list, waits once, and more if it rebuilds. With a scheduled list, neither waits nor allocates, and
+  /// can be captured in a graph. A replay uses the box of the latest call, not that of the capture.
+  void compute(input_vectors<space> positions, const box& cell, const force_outputs<space>& outputs);
+
+  /// The terms of the last evaluation, which must have asked for them. Waits.
+  [[nodiscard]] energy_terms energies();
+
+  /// The same as one element in the executor's memory, for the caller's kernels. The address never changes.
+  [[nodiscard]] view<const energy_terms, space> energies_view() const noexcept { return engine_->results().terms(); }
+
+  /// Waits, and throws what the kernels have found since the last check.
+  void check();
+
+  /// Sorts the atoms and makes both lists. A scheduled list needs it first, and after `set_topology`,
+  /// `set_list_options` and `retune`. Waits, and may allocate.
+  void rebuild(input_vectors<space> positions, const box& cell);
+
+  /// Makes a scheduled inner list again. Neither waits nor allocates, and can be captured.
+  void prune(input_vectors<space> positions, const box& cell);
+
+  /// A captured graph is valid until this number changes. Replaying it after that is an error.
+  [[nodiscard]] unsigned generation() const noexcept { return engine_->status().generation(); }
+
+  /// Replaces the atoms' count, order, types, charges and special pairs. PME keeps its parameters. Waits.
+  void set_topology(const topology& atoms);
+
+  /// Copies new charges from the executor's memory. The lists stay valid. Does not wait, and can be captured.
+  void set_charges(input_scalars<space> charges);
+
+  void set_list_options(const list_options& lists);
+
+  /// Has the next evaluation or rebuild choose PME's parameters again, unless they were given.
+  void retune();
+
+  /// PME's parameters, once they are given or chosen.
+  [[nodiscard]] std::optional<pme_parameters> parameters() const;
+
+  /// `compute`, with its stages timed one after the other instead of side by side. Waits.
+  [[nodiscard]] std::vector<stage_time> profile(input_vectors<space> positions, const box& cell,
+                                                const force_outputs<space>& outputs);
+
+  /// The number of atoms, ghosts included.
+  [[nodiscard]] std::size_t size() const noexcept { return engine_->size(); }
+
+ private:
+  std::unique_ptr<detail::engine<Executor, Model, Coulomb, Summation>> engine_;
+};
+
+// Defined apart from the class, so that `extern template` spares a source file the kernels.
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+force_calculator<E, M, C, S>::force_calculator(const E& executor, const topology& atoms, const M& van_der_waals,
+                                               const C& coulomb, const list_options& lists, S /*summation*/)
+    : engine_{std::make_unique<detail::engine<E, M, C, S>>(executor, van_der_waals, coulomb, lists)} {
+  set_topology(atoms);
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::compute(input_vectors<space> positions, const box& cell,
+                                           const force_outputs<space>& outputs) {
+  detail::stage_clock<E> off;
+  engine_->compute(positions, cell, outputs, off);
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+std::vector<stage_time> force_calculator<E, M, C, S>::profile(input_vectors<space> positions, const box& cell,
+                                                              const force_outputs<space>& outputs) {
+  engine_->status().refuse_capture("profile()");
+  detail::stage_clock<E> clock{engine_->status().executor()};
+  engine_->compute(positions, cell, outputs, clock);
+  check();
+  return clock.times();
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+energy_terms force_calculator<E, M, C, S>::energies() {
+  return engine_->results().read(engine_->status());
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::check() {
+  engine_->status().check();
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::rebuild(input_vectors<space> positions, const box& cell) {
+  engine_->rebuild(positions, cell);
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::prune(input_vectors<space> positions, const box& cell) {
+  engine_->prune(positions, cell);
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::set_topology(const topology& atoms) {
+  engine_->set_topology(atoms);
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::set_charges(input_scalars<space> charges) {
+  engine_->set_charges(charges);
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::set_list_options(const list_options& lists) {
+  engine_->set_list_options(lists);
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+void force_calculator<E, M, C, S>::retune() {
+  engine_->retune();
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+std::optional<pme_parameters> force_calculator<E, M, C, S>::parameters() const {
+  return engine_->parameters();
+}
+
+}  // namespace sparticle

@@ -1,0 +1,331 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <sparticle/forces/detail/charge_sites.hpp>
+#include <sparticle/forces/detail/side_lane.hpp>
+#include <sparticle/forces/detail/tuning.hpp>
+#include <sparticle/pair/detail/pair_part.hpp>
+#include <sparticle/particles/detail/checked_topology.hpp>
+#include <sparticle/pme/detail/mesh_part.hpp>
+
+namespace sparticle::detail {
+
+/// Stands for a part that a model does not have.
+struct absent {
+  template <class... Arguments>
+  explicit absent(const Arguments&... /*arguments*/) {}
+};
+
+/// Takes a Coulomb policy apart: `charges` is what is inside a `tip4p`, and `pairs` is that less its mesh.
+template <class Coulomb>
+struct coulomb_layers {
+  static constexpr bool has_sites = false;
+  using charges = Coulomb;
+  static const charges& inner(const Coulomb& policy) { return policy; }
+  static water_geometry geometry(const Coulomb& /*policy*/) { return {}; }
+};
+
+template <class Coulomb>
+struct coulomb_layers<tip4p<Coulomb>> {
+  static constexpr bool has_sites = true;
+  using charges = Coulomb;
+  static const charges& inner(const tip4p<Coulomb>& policy) { return policy.coulomb(); }
+  static water_geometry geometry(const tip4p<Coulomb>& policy) { return policy.geometry(); }
+};
+
+template <class Executor, class Coulomb, class Summation>
+struct mesh_layer {
+  using part = absent;
+  using lane = absent;
+  static Coulomb first_pairs(const Coulomb& policy) { return policy; }
+};
+
+template <class Executor, mesh_policy Pme, class Summation>
+struct mesh_layer<Executor, Pme, Summation> {
+  using part = mesh_part<Executor, Pme, Summation>;
+  using lane = side_lane<Executor>;
+
+  /// Any β will do until the first call has chosen one.
+  static typename Pme::pair_type first_pairs(const Pme& policy) {
+    return policy.pair_part(policy.options().parameters.value_or(pme_parameters{.beta = 3 / policy.cutoff()}));
+  }
+};
+
+/// What a `force_calculator` does. With TIP4P, charge sites and van der Waals atoms are two separate sets, each with a
+/// list of its own, so two waters cost nine Coulomb terms and one van der Waals term.
+template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb, summation Summation>
+class engine {
+  using T = typename Model::potential_type::value_type;
+  using space = typename Executor::space;
+  using positions_type = input_vectors<space>;
+  using layers = coulomb_layers<Coulomb>;
+  using mesh_types = mesh_layer<Executor, typename layers::charges, Summation>;
+  using pair_policy = decltype(mesh_types::first_pairs(std::declval<typename layers::charges>()));
+  static constexpr bool has_sites = layers::has_sites;
+  static constexpr bool has_mesh = mesh_policy<typename layers::charges>;
+  static constexpr bool has_second_list = has_sites && !std::same_as<Model, no_van_der_waals<T>>;
+  static_assert(requires(const pair_policy& policy) { policy.template terms<T>(); },
+                "the van der Waals model and the Coulomb policy must have the same precision");
+
+ public:
+  engine(const Executor& executor, const Model& model, const Coulomb& coulomb, const list_options& lists)
+      : type_count_{model.type_count()},
+        cutoff_{checked_cutoff(std::max(model.cutoff(), coulomb.cutoff()))},
+        settings_{lists, cutoff_},
+        status_{executor},
+        charges_{executor},
+        results_{executor},
+        pairs_{status_, charges_, main_model(model), mesh_types::first_pairs(layers::inner(coulomb)), settings_, 0},
+        second_pairs_{status_, charges_, model, no_coulomb{}, settings_, 1},
+        sites_{status_, layers::geometry(coulomb)},
+        mesh_{status_, charges_, layers::inner(coulomb)},
+        lane_{executor} {}
+
+  void set_topology(const topology& given) {
+    status_.refuse_capture("set_topology()");
+    const topology atoms = checked(given, type_count_);
+    require(!has_mesh || atoms.ghosts == 0, "PME needs the whole system, but the topology has ", atoms.ghosts,
+            " ghosts; use ewald for the pairs and a mesh_calculator for the rest");
+    require(!has_sites || !atoms.waters.empty() || atoms.size() == 0 || atoms.ghosts > 0,
+            "tip4p needs the topology's waters, and it lists none");
+    const auto links = has_sites ? link_waters(atoms) : std::vector<water_links>{};
+    status_.advance();
+    if (tuned_without_charges_) retune();
+    has_topology_ = mesh_ready_ = false;
+    size_ = atoms.size();
+    charges_.reset(status_, atoms.charges);
+    each_list([&](auto& part, positions_type) { part.reset(atoms); });
+    if constexpr (has_sites) sites_.reset(links);
+    has_topology_ = true;
+  }
+
+  void set_charges(input_scalars<space> charges) {
+    require_topology();
+    charges_.replace(status_, charges);
+    if (tuned_without_charges_) retune();
+  }
+
+  void set_list_options(const list_options& lists) {
+    status_.refuse_capture("set_list_options()");
+    const list_settings settings{lists, cutoff_};
+    status_.advance();
+    settings_ = settings;
+    each_list([&](auto& part, positions_type) { part.list().set_settings(settings); });
+  }
+
+  void retune() {
+    status_.refuse_capture("retune(), or the first charges that are not all zero,");
+    status_.advance();
+    tuned_.reset();
+    mesh_ready_ = tuned_without_charges_ = false;
+  }
+
+  void rebuild(positions_type positions, const box& cell) {
+    status_.refuse_capture("rebuild()");
+    begin(positions, cell);
+    each_list([&](auto& part, positions_type at) { part.rebuild(at, cell, output_level::forces); });
+    prepare_mesh(cell);
+  }
+
+  void prune(positions_type positions, const box& cell) {
+    if (settings_.checked) throw state_error{"prune() is for a scheduled list; a checked one prunes itself"};
+    begin(positions, cell);
+    follow_scheduled(cell);
+    if (!settings_.two_lists()) return;
+    each_list([&](auto& part, positions_type at) {
+      part.load(at, output_level::forces, false);
+      part.list().prune_loaded();
+    });
+  }
+
+  void compute(positions_type positions, const box& cell, const force_outputs<space>& outputs,
+               stage_clock<Executor>& clock) {
+    if (settings_.checked) status_.refuse_capture("compute() with a checked list, unlike a scheduled one,");
+    const output_level level = checked_level(outputs, size_);
+    clock.run("load", [&] { begin(positions, cell); });
+    if (settings_.checked) {
+      clock.run("load", [&] { maintain_checked(cell, level); });
+      if (prepare_mesh(cell)) load(level, false);
+    } else {
+      follow_scheduled(cell);
+    }
+    evaluate(outputs, level, !settings_.checked, clock);
+  }
+
+  [[nodiscard]] std::optional<pme_parameters> parameters() const {
+    if constexpr (has_mesh) return tuned_ ? tuned_->parameters : mesh_.policy().options().parameters;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] monitor<Executor>& status() noexcept { return status_; }
+  [[nodiscard]] delivery<Executor, T>& results() noexcept { return results_; }
+
+ private:
+  static auto main_model(const Model& model) {
+    if constexpr (has_sites) {
+      return no_van_der_waals<T>{};
+    } else {
+      return model;
+    }
+  }
+
+  template <class Visit>
+  void each_list(const Visit& visit) {
+    visit(pairs_, sites_at_);
+    if constexpr (has_second_list) visit(second_pairs_, atoms_at_);
+  }
+
+  void require_topology() const {
+    if (!has_topology_) throw state_error{"set_topology() failed; call it again"};
+  }
+
+  /// What every call with positions starts with.
+  void begin(positions_type positions, const box& cell) {
+    require_topology();
+    positions.x.require_size(size_, "positions");
+    if constexpr (has_mesh) {
+      if (tuned_) require_spacing(*tuned_, cell);
+      mesh_.set_box(cell);
+    }
+    atoms_at_ = sites_at_ = positions;
+    if constexpr (has_sites) sites_at_ = sites_.place(positions, cell);
+  }
+
+  void require_spacing(const tuned_mesh& tuned, const box& cell) const {
+    const double spacing = widest_spacing(mesh_.policy().mesh_box(cell), tuned.parameters.grid);
+    if (spacing <= tuned.widest_spacing) return;
+    throw state_error{text("the box has outgrown PME's grid: the spacing is ", spacing, ", and the tolerance holds up to ",
+                           tuned.widest_spacing, "; call retune()")};
+  }
+
+  void load(output_level level, bool counted) {
+    each_list([&](auto& part, positions_type at) { part.load(at, level, counted); });
+  }
+
+  void follow_scheduled(const box& cell) {
+    each_list([&](auto& part, positions_type) {
+      if (!part.list().built() || (has_mesh && !mesh_ready_)) throw state_error{"a scheduled list needs rebuild() first"};
+      if (!part.list().follow(cell)) throw state_error{"the box has changed by more than the list's buffer; call rebuild()"};
+    });
+  }
+
+  /// Loads the atoms, reads one word back, and prunes or rebuilds as that asks.
+  void maintain_checked(const box& cell, output_level level) {
+    each_list([&](auto& part, positions_type at) {
+      if (part.list().follow(cell)) {
+        part.load(at, level, true);
+      } else {
+        part.rebuild(at, cell, level);
+      }
+    });
+    const detail::status seen = status_.read();
+    if (seen.requests != 0) status_.clear_requests();
+    if (seen.fault != 0) status_.check();
+    each_list([&](auto& part, positions_type at) {
+      if (part.list().wants_rebuild(seen.requests)) {
+        part.rebuild(at, cell, level);
+      } else if (part.list().wants_prune(seen.requests)) {
+        part.list().prune_loaded();
+      }
+    });
+  }
+
+  /// Chooses and sets up the mesh if that is still to do, and says whether it was. The lists must be valid.
+  bool prepare_mesh(const box& cell) {
+    if constexpr (has_mesh) {
+      if (mesh_ready_) return false;
+      const box covered = mesh_.policy().mesh_box(cell);
+      const auto use = [&](const pme_parameters& parameters) {
+        const double points = 1.0 * parameters.grid[0] * parameters.grid[1] * parameters.grid[2];
+        status_.advance();
+        pairs_.set_coulomb(mesh_.policy().pair_part(parameters));
+        mesh_.configure(parameters, size_, pairs_.list().density() * covered.volume() / points);
+      };
+      std::optional<pme_parameters> chosen = parameters();
+      if (!chosen) {
+        const double mean_square = charges_.mean_square(status_.executor());
+        tuned_ = tune(mesh_.policy(), covered, size_, mean_square, pairs_.list().density(), [&](const pme_parameters& trial) {
+          use(trial);
+          return trial_forces();
+        });
+        tuned_without_charges_ = mean_square == 0;
+        chosen = tuned_->parameters;
+      }
+      use(*chosen);
+      mesh_ready_ = true;
+    }
+    return has_mesh;
+  }
+
+  std::vector<vec3<T>> trial_forces() {
+    auto forces = status_.executor().template allocate<vec3<T>>(size_);
+    stage_clock<Executor> off;
+    load(output_level::forces, false);
+    evaluate({.forces = xyz(forces)}, output_level::forces, false, off);
+    status_.check();
+    return to_vector(status_.executor(), forces);
+  }
+
+  /// The mesh needs nothing from the lists, so it starts before the atoms are loaded.
+  void evaluate(const force_outputs<space>& outputs, output_level level, bool must_load, stage_clock<Executor>& clock) {
+    const Executor& main = status_.executor();
+    if constexpr (has_mesh) mesh_.evaluate(clock.on() ? main : lane_.fork(main), sites_at_, level, clock);
+    if (must_load) clock.run("load", [&] { load(level, true); });
+    each_list([&](auto& part, positions_type) { part.evaluate(level, clock); });
+    if constexpr (has_mesh) {
+      if (!clock.on()) lane_.join(main);
+    }
+    clock.run("deliver", [&] { results_.run(status_, source(), outputs, charges_.view(), size_); });
+  }
+
+  template <class First, class Second>
+  static joined_sources<First, Second> both(const First& first, const Second& second) {
+    return {first, second};
+  }
+
+  auto source() {
+    const auto of_sites = [&] {
+      if constexpr (has_mesh) {
+        return both(pairs_.source(), mesh_.source(sites_at_));
+      } else {
+        return pairs_.source();
+      }
+    }();
+    if constexpr (has_second_list) {
+      return both(sites_.share(of_sites), second_pairs_.source());
+    } else if constexpr (has_sites) {
+      return sites_.share(of_sites);
+    } else {
+      return of_sites;
+    }
+  }
+
+  int type_count_;
+  double cutoff_;
+  list_settings settings_;
+  std::size_t size_ = 0;
+  bool has_topology_ = false;
+  bool mesh_ready_ = false;
+  bool tuned_without_charges_ = false;
+  std::optional<tuned_mesh> tuned_;
+  positions_type atoms_at_;  ///< During a call: the caller's positions, and those of the charges.
+  positions_type sites_at_;
+  monitor<Executor> status_;
+  charge_store<Executor, T> charges_;
+  delivery<Executor, T> results_;
+  pair_part<Executor, std::conditional_t<has_sites, no_van_der_waals<T>, Model>, pair_policy, Summation> pairs_;
+  std::conditional_t<has_second_list, pair_part<Executor, Model, no_coulomb, Summation>, absent> second_pairs_;
+  std::conditional_t<has_sites, charge_sites<Executor, T>, absent> sites_;
+  typename mesh_types::part mesh_;
+  typename mesh_types::lane lane_;
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sparticle/core/cuda_executor.cuh>
+#include <sparticle/core/stream.cuh>
+#include <sparticle/forces/detail/side_lane.hpp>
+
+namespace sparticle::detail {
+
+/// The mesh is a chain of short kernels, so it goes first, and the pairs fill whatever it leaves free.
+template <>
+class side_lane<cuda_executor> {
+ public:
+  explicit side_lane(const cuda_executor& main) : side_{stream{stream_priority::high}, main.allocator()} {}
+
+  /// The lane, which goes on from where `main` is now.
+  [[nodiscard]] const cuda_executor& fork(const cuda_executor& main) const {
+    forked_.record(main.stream());
+    forked_.block(side_.stream());
+    return side_;
+  }
+
+  /// Has `main` wait for the lane.
+  void join(const cuda_executor& main) const {
+    finished_.record(side_.stream());
+    finished_.block(main.stream());
+  }
+
+ private:
+  cuda_executor side_;
+  event forked_;
+  event finished_;
+};
+
+}  // namespace sparticle::detail

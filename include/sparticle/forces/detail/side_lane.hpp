@@ -1,0 +1,17 @@
+#pragma once
+
+#include <sparticle/core/portable.hpp>
+
+namespace sparticle::detail {
+
+/// Where the mesh runs, beside the pairs. The host has no such place, and runs one after the other.
+template <executor Executor>
+class side_lane {
+ public:
+  explicit side_lane(const Executor& /*main*/) {}
+
+  [[nodiscard]] const Executor& fork(const Executor& main) const { return main; }
+  void join(const Executor& /*main*/) const {}
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,131 @@
+#pragma once
+
+// The caller's box in the basis that suits a search: short periodic vectors, and open axes at right angles to them.
+
+#include <cmath>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/core/math.hpp>
+#include <sparticle/core/portable.hpp>
+#include <sparticle/core/vec3.hpp>
+
+namespace sparticle::detail {
+
+/// Row i says how many of each of the caller's vectors make up vector i of the cell.
+using basis_change = vec3<vec3<double>>;
+
+/// Minkowski reduction of the periodic vectors: none can be shortened by adding the others.
+inline basis_change reduce_basis(const box& given) {
+  basis_change rows{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+  const auto vector = [&](vec3<double> row) { return given.to_cartesian(row); };
+  const auto shorten = [&](int i, vec3<double> along) {
+    const vec3<double> step = vector(along);
+    const double overlap = dot(vector(rows[i]), step) / dot(step, step);
+    if (std::abs(overlap) <= 0.5 + 1e-9) return false;
+    rows[i] -= std::rint(overlap) * along;
+    return true;
+  };
+  const vec3<bool> periodic = given.periodic();
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (int i = 0; i < 3; ++i) {
+      const int j = (i + 1) % 3;
+      const int k = (i + 2) % 3;
+      if (!periodic[i]) continue;
+      if (periodic[j]) changed |= shorten(i, rows[j]);
+      if (periodic[k]) changed |= shorten(i, rows[k]);
+      if (periodic[j] && periodic[k]) changed |= shorten(i, rows[j] + rows[k]) || shorten(i, rows[j] - rows[k]);
+    }
+  }
+  return rows;
+}
+
+/// The cell with those periodic vectors. Open axes become unit vectors, since their length and tilt mean nothing.
+inline box change_basis(const box& given, const basis_change& rows) {
+  const vec3<bool> periodic = given.periodic();
+  vec3<vec3<double>> edges{};
+  vec3<vec3<double>> orthonormal{};
+  int done = 0;
+  for (const bool wanted : {true, false}) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (periodic[axis] != wanted) continue;
+      vec3<double> rest = edges[axis] = given.to_cartesian(rows[axis]);
+      for (int k = 0; k < done; ++k) rest -= dot(rest, orthonormal[k]) * orthonormal[k];
+      orthonormal[done] = rest / norm(rest);
+      if (!wanted) edges[axis] = orthonormal[done];
+      ++done;
+    }
+  }
+  return {edges.x, edges.y, edges.z, periodic};
+}
+
+/// No distance shrinks below this factor, which is at most 1, when one cell is deformed into the other.
+inline double least_stretch(const box& from, const box& to) {
+  double strain = 0;
+  for (const vec3<double> unit : {vec3<double>{1, 0, 0}, vec3<double>{0, 1, 0}, vec3<double>{0, 0, 1}}) {
+    const vec3<double> fractional = from.to_fractional(unit);
+    const vec3<double> change = to.to_cartesian(fractional) - from.to_cartesian(fractional);
+    strain += dot(change, change);
+  }
+  return 1 - std::sqrt(strain);
+}
+
+/// The translations of a reduced cell, in the precision of the kernels.
+template <real T>
+struct lattice {
+  vec3<vec3<T>> edges{};  ///< Zero along open axes, as the duals are.
+  vec3<vec3<T>> duals{};
+  T unique_squared = INFINITY;  ///< An offset whose square is smaller is the only such image.
+
+  lattice() = default;
+
+  explicit lattice(const box& cell) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!cell.periodic()[axis]) continue;
+      edges[axis] = cell.edge(axis).as<T>();
+      duals[axis] = cell.dual(axis).as<T>();
+      unique_squared = smaller(unique_squared, static_cast<T>(square(cell.height(axis) / 2)));
+    }
+  }
+
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<T> translation(vec3<T> cells) const {
+    return cells.x * edges.x + cells.y * edges.y + cells.z * edges.z;
+  }
+
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<T> nearest_image(vec3<T> offset) const {
+    offset -= translation({std::rint(dot(duals.x, offset)), std::rint(dot(duals.y, offset)),
+                           std::rint(dot(duals.z, offset))});
+    return dot(offset, offset) <= unique_squared ? offset : descend(offset);
+  }
+
+  /// Calls `visit(image)` for every image of `offset` within `radius`, and for some beyond, but not for `offset`.
+  template <class Visit>
+  SPARTICLE_HD void other_images(vec3<T> offset, T radius, const Visit& visit) const {
+    const auto bound = [&](vec3<T> dual, T side) { return side * norm(dual) * radius - dot(dual, offset); };
+    const auto first = [&](vec3<T> dual) { return static_cast<int>(std::ceil(bound(dual, -1))); };
+    const auto last = [&](vec3<T> dual) { return static_cast<int>(std::floor(bound(dual, 1))); };
+    for (int a = first(duals.x); a <= last(duals.x); ++a) {
+      for (int b = first(duals.y); b <= last(duals.y); ++b) {
+        for (int c = first(duals.z); c <= last(duals.z); ++c) {
+          if (a != 0 || b != 0 || c != 0) visit(offset + translation(vec3<int>{a, b, c}.as<T>()));
+        }
+      }
+    }
+  }
+
+ private:
+  /// In a reduced cell, an image that none of its 26 neighbours beats is the nearest.
+  [[nodiscard]] SPARTICLE_HD vec3<T> descend(vec3<T> offset) const {
+    for (int round = 0; round < 4; ++round) {
+      const vec3<T> start = offset;
+      for (int k = 0; k < 27; ++k) {
+        const vec3<T> other = start + translation(vec3<int>{k / 9 - 1, k / 3 % 3 - 1, k % 3 - 1}.as<T>());
+        if (dot(other, other) < dot(offset, offset)) offset = other;
+      }
+      if (offset == start) break;
+    }
+    return offset;
+  }
+};
+
+}  // namespace sparticle::detail

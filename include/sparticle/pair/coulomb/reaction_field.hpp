@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <limits>
+
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
+#include <sparticle/pair/coulomb/coulomb.hpp>
+
+namespace sparticle {
+
+namespace detail {
+
+template <real T>
+struct reaction_field_terms {
+  static constexpr bool tuned = true;
+  T curvature;
+  T shift;
+  T cutoff_squared;
+
+  SPARTICLE_DETAIL_INLINE pair_term<T> operator()(T r2) const {
+    const T inverse_r = inverse_sqrt(r2);
+    return {cube(inverse_r) - 2 * curvature, inverse_r + curvature * r2 - shift};
+  }
+
+  [[nodiscard]] SPARTICLE_HD pair_term<T> excluded(T r2) const {
+    if (r2 >= cutoff_squared) return {0, 0};
+    return {-2 * curvature, curvature * r2 - shift};
+  }
+
+  [[nodiscard]] double self_potential() const { return -shift; }
+};
+
+}  // namespace detail
+
+struct reaction_field_options {
+  double cutoff = 0;
+  double coulomb_constant = 0;
+  double permittivity = std::numeric_limits<double>::infinity();  ///< Of the medium beyond the cut-off.
+  bool shifted = true;  ///< Make the energy zero at the cut-off, as GROMACS and OpenMM do.
+};
+
+/// k q q (1/r + a r² − c), with a = (ε − 1) / ((2ε + 1) rc³). Excluded pairs within the cut-off, and each charge with
+/// itself, keep all but the 1/r.
+template <real T>
+class reaction_field : public detail::coulomb_base {
+ public:
+  explicit reaction_field(reaction_field_options options)
+      : coulomb_base{options.cutoff, options.coulomb_constant}, options_{options} {
+    detail::require(options.permittivity >= 1, "the reaction field's permittivity is ", options.permittivity,
+                    "; it must be 1 or more, and may be infinity");
+  }
+
+  template <std::same_as<T>>
+  [[nodiscard]] detail::reaction_field_terms<T> terms() const {
+    const double inverse = 1 / options_.permittivity;
+    const double strength = (1 - inverse) / (2 + inverse);
+    return {static_cast<T>(strength / detail::cube(cutoff())),
+            static_cast<T>(options_.shifted ? (1 + strength) / cutoff() : 0), static_cast<T>(detail::square(cutoff()))};
+  }
+
+ private:
+  reaction_field_options options_;
+};
+
+}  // namespace sparticle

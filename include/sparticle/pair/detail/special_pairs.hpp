@@ -1,0 +1,99 @@
+#pragma once
+
+// Excluded and scaled pairs, which the list masks out. A thread takes a pair, however far apart its atoms are.
+
+#include <cstddef>
+
+#include <sparticle/core/detail/small_array.hpp>
+#include <sparticle/neighbors/detail/loading.hpp>
+#include <sparticle/pair/detail/pair_job.hpp>
+#include <sparticle/particles/topology.hpp>
+
+namespace sparticle::detail {
+
+struct alignas(8) special_pair {
+  int first;
+  int second;  ///< The larger, and so the one that may be a ghost.
+};
+
+template <real T>
+struct pair_factors {
+  T van_der_waals;
+  T coulomb;
+};
+
+/// A share f of an interaction is f times the term of an ordinary pair and 1 − f times that of an excluded one.
+template <class Job>
+struct special_pairs {
+  using T = typename Job::real_type;
+  using sums_type = small_array<double, pair_total::excluded + 1>;
+
+  Job job;
+  const special_pair* pairs;  ///< The scaled ones first.
+  const pair_factors<T>* factors;
+  std::size_t scaled;
+  const int* slot_of;
+  const list_state<T>* state;
+  int first_ghost;
+
+  SPARTICLE_DETAIL_INLINE void operator()(std::size_t index) const {
+    sums_type unused{};
+    (*this)(index, unused);
+  }
+
+  SPARTICLE_DETAIL_INLINE void operator()(std::size_t index, sums_type& sums) const {
+    if (!job.status.open()) return;
+    const special_pair pair = pairs[index];
+    const int first = slot_of[pair.first];
+    const int second = slot_of[pair.second];
+    const vec4<T> a = read_only(job.source.atoms + first);
+    const vec4<T> b = read_only(job.source.atoms + second);
+    const T product = job.coulomb_constant * a.w * b.w;
+    const T weight = pair.second >= first_ghost ? job.ghost_weight : 1;
+
+    vec3<T> force{};
+    T potential = 0;
+    T energy = 0;
+    const auto add = [&](vec3<T> offset, pair_factors<T> share) {
+      const T r2 = dot(offset, offset);
+      pair_result<T> kept;
+      if (share.coulomb != 0 || share.van_der_waals != 0) {
+        kept = evaluate_pair(job, r2, product != 0, share.van_der_waals != 0 ? first : -1, second);
+      }
+      if (share.coulomb == 0) kept.coulomb = {};
+      const pair_term<T> removed = job.coulomb.excluded(r2);
+      const T kept_potential = share.coulomb * kept.coulomb.energy;
+      const T removed_potential = (1 - share.coulomb) * removed.energy;
+      const vec3<T> push =
+          offset * (product * (share.coulomb * kept.coulomb.force_over_r + (1 - share.coulomb) * removed.force_over_r) +
+                    share.van_der_waals * kept.van_der_waals.force_over_r);
+      force += push;
+      potential += job.coulomb_constant * (kept_potential + removed_potential);
+      energy += share.van_der_waals * kept.van_der_waals.energy;
+      if constexpr (Job::with_totals) {
+        add_outer_product(sums, weight * offset, push);
+        sums[pair_total::coulomb] += weight * product * kept_potential;
+        sums[pair_total::excluded] += weight * product * removed_potential;
+      }
+    };
+
+    // Only the nearest image is special. Others come within the cut-off only in a small cell.
+    const lattice<T>& cell = state->translations;
+    const vec3<T> nearest = cell.nearest_image(a.xyz() - b.xyz());
+    add(nearest, index < scaled ? factors[index] : pair_factors<T>{0, 0});
+    const T cutoff_squared = larger(job.van_der_waals_cutoff_squared, job.coulomb_cutoff_squared);
+    if (cutoff_squared > cell.unique_squared) {
+      cell.other_images(nearest, std::sqrt(cutoff_squared), [&](vec3<T> image) { add(image, {1, 1}); });
+    }
+
+    job.sums.template add<Job::per_atom>(first, join(force, Job::per_atom ? potential * b.w : 0));
+    job.sums.template add<Job::per_atom>(second, join(-force, Job::per_atom ? potential * a.w : 0));
+    if constexpr (Job::with_totals) sums[pair_total::van_der_waals] += weight * energy;
+    if constexpr (Job::per_atom) {
+      job.sums.add_energy(first, energy / 2);
+      job.sums.add_energy(second, energy / 2);
+    }
+  }
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
+#include <sparticle/core/portable.hpp>
+
+namespace sparticle {
+
+/// A short-range potential: a small struct whose call operator, marked `SPARTICLE_HD`, takes the squared distance and
+/// the `parameters` of a pair of types. The GPU calls it at any distance, 0 and huge ones too, and drops the results
+/// beyond the cut-off. It may have `static bool vanishes(parameters)`, so that atoms with no such term are skipped.
+template <class Potential>
+concept pair_potential =
+    real<typename Potential::value_type> && std::is_trivially_copyable_v<Potential> &&
+    std::is_trivially_copyable_v<typename Potential::parameters> && sizeof(typename Potential::parameters) % 4 == 0 &&
+    requires(const Potential& potential, typename Potential::value_type r2, typename Potential::parameters pair) {
+      { potential(r2, pair) } -> std::same_as<pair_term<typename Potential::value_type>>;
+    };
+
+/// Where the GPU's pair loop finds the parameters of two types.
+enum class parameter_storage : std::uint8_t {
+  automatic,  ///< `shared` if the table is small enough for that to be faster, else `cached`.
+  shared,     ///< A table, of which each warp stages its rows in shared memory.
+  cached,     ///< A table, through the read-only cache.
+  texture,    ///< A table, through a texture object.
+  by_rule,    ///< No table: each pair combines the parameters of its two types.
+};
+
+/// A potential with its cut-off and its parameters for each pair of types: what a calculator takes.
+template <class Model>
+concept van_der_waals_model = pair_potential<typename Model::potential_type> && requires(const Model& model, int type) {
+  { Model::storage } -> std::convertible_to<parameter_storage>;
+  { model.potential() } -> std::same_as<typename Model::potential_type>;
+  { model.cutoff() } -> std::same_as<double>;
+  { model.type_count() } -> std::same_as<int>;
+  { model.parameters(type, type) } -> std::same_as<typename Model::potential_type::parameters>;
+  { model.interacts(type) } -> std::same_as<bool>;  // False if all its pairs vanish.
+};
+
+namespace detail {
+
+inline double checked_cutoff(double cutoff) {
+  require(is_positive(cutoff), "the cut-off is ", cutoff, "; it must be positive and finite");
+  return cutoff;
+}
+
+/// Requires a square table in which `same(table[i][j], table[j][i])`.
+template <class Entry, class Same>
+void require_symmetric(const std::vector<std::vector<Entry>>& table, const Same& same) {
+  require(!table.empty(), "the table of pair parameters is empty");
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    require(table[i].size() == table.size(), "row ", i, " of the table of pair parameters has ", table[i].size(),
+            " entries, but there are ", table.size(), " rows");
+    for (std::size_t j = 0; j < i; ++j) {
+      require(same(table[i][j], table[j][i]), "the parameters of types ", i, " and ", j, " differ from those of ", j,
+              " and ", i);
+    }
+  }
+}
+
+template <real T>
+struct no_potential {
+  using value_type = T;
+  using parameters = T;
+
+  SPARTICLE_HD pair_term<T> operator()(T /*r2*/, parameters /*pair*/) const { return {0, 0}; }
+};
+
+}  // namespace detail
+
+/// For charges alone. Types are then ignored.
+template <real T>
+struct no_van_der_waals {
+  using potential_type = detail::no_potential<T>;
+  static constexpr parameter_storage storage = parameter_storage::cached;
+
+  [[nodiscard]] static potential_type potential() { return {}; }
+  [[nodiscard]] static double cutoff() { return 0; }
+  [[nodiscard]] static int type_count() { return 0; }
+  [[nodiscard]] static T parameters(int /*first*/, int /*second*/) { return 0; }
+  [[nodiscard]] static bool interacts(int /*type*/) { return false; }
+};
+
+}  // namespace sparticle

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstring>
+#include <vector>
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/copy.hpp>
+#include <sparticle/core/detail/atomics.hpp>
+#include <sparticle/core/math.hpp>
+#include <sparticle/particles/arrays.hpp>
+#include <sparticle/particles/detail/status.hpp>
+
+namespace sparticle::detail {
+
+template <real T>
+struct charges_view {
+  const T* values;
+  const word64* largest_bits;  ///< A double. Those of one sign are ordered as their bits are.
+
+  /// The largest finite magnitude.
+  [[nodiscard]] SPARTICLE_HD double largest() const {
+    double value = 0;
+    memcpy(&value, largest_bits, sizeof(value));
+    return value;
+  }
+
+  /// Reports a charge that is not finite, and gives 0 in its place.
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE T checked(std::size_t atom, const gate& status) const {
+    const T charge = values[atom];
+    if (is_finite(charge)) return charge;
+    status.report(fault::charge, atom);
+    return 0;
+  }
+};
+
+template <real T>
+struct copy_charge {
+  gate status;
+  any_numbers<const void> from;
+  T* to;
+  word64* largest_bits;
+
+  SPARTICLE_HD void operator()(std::size_t atom) const {
+    if (!status.open()) return;
+    to[atom] = static_cast<T>(from.load(atom));
+    const double size = std::abs(to[atom]);
+    word64 bits = 0;
+    memcpy(&bits, &size, sizeof(bits));
+    if (is_finite(size)) atomic_max(largest_bits, bits);
+  }
+};
+
+/// A calculator's copy of the charges, in the caller's order.
+template <executor Executor, real T>
+class charge_store {
+ public:
+  explicit charge_store(const Executor& executor) : largest_bits_{allocate_zeros<word64>(executor, 1)} {}
+
+  /// Waits. The monitor must have advanced.
+  void reset(monitor<Executor>& status, const std::vector<double>& charges) {
+    const auto staged = to_buffer(status.executor(), charges);
+    reserve(status.executor(), values_, charges.size());
+    size_ = charges.size();
+    replace(status, staged);
+  }
+
+  /// Does not wait.
+  void replace(monitor<Executor>& status, input_scalars<typename Executor::space> charges) {
+    charges.require_size(size_, "charges");
+    status.executor().zero_bytes(largest_bits_.data(), sizeof(word64));
+    for_each(status.executor(), size_, copy_charge<T>{status.gate(), charges, values_.data(), largest_bits_.data()});
+  }
+
+  [[nodiscard]] charges_view<T> view() const noexcept { return {values_.data(), largest_bits_.data()}; }
+
+  /// The mean of the squares of the finite charges. Waits.
+  [[nodiscard]] double mean_square(const Executor& executor) const {
+    double sum = 0;
+    for (const double charge : to_vector(executor, values_.view().slice(0, size_))) {
+      sum += is_finite(charge) ? charge * charge : 0;
+    }
+    return size_ > 0 ? sum / static_cast<double>(size_) : 0;
+  }
+
+ private:
+  executor_buffer<T, Executor> values_;
+  executor_buffer<word64, Executor> largest_bits_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace sparticle::detail

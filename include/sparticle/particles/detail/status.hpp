@@ -1,0 +1,149 @@
+#pragma once
+
+// How kernels report trouble, and how a captured graph learns that it is out of date.
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/copy.hpp>
+#include <sparticle/core/detail/atomics.hpp>
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/portable.hpp>
+#include <sparticle/core/vec3.hpp>
+
+namespace sparticle::detail {
+
+/// Causes come after their consequences: of several faults, the last kind here is reported, for its lowest atom.
+enum class fault : std::uint8_t {
+  none,
+  force,
+  overflow,
+  ran_away,
+  outside_slab,
+  broken_water,
+  charge,
+  position,
+  prune_overdue,
+  rebuild_overdue,
+  stale_graph,
+};
+
+[[noreturn]] inline void throw_fault(word64 word) {
+  const std::size_t atom = ~static_cast<std::uint32_t>(word);
+  switch (static_cast<fault>(word >> 32)) {
+    case fault::force:
+      throw atom_error{atom, "its force is not finite; does it overlap another atom?"};
+    case fault::overflow:
+      throw atom_error{atom, "its force or energy overflows the fixed-point sums; does it overlap another atom?"};
+    case fault::ran_away:
+      throw atom_error{atom, "it has moved by more than the cut-off since the pair list was rebuilt"};
+    case fault::outside_slab:
+      throw atom_error{atom, "along the open axis, it is more than the box's height away from atom 0"};
+    case fault::broken_water:
+      throw atom_error{atom, "a hydrogen of this oxygen's water is more than twice the bond length away"};
+    case fault::charge:
+      throw atom_error{atom, "its charge is not finite"};
+    case fault::position:
+      throw atom_error{atom, "its position is not finite, or is over 1e9 cut-offs from the origin"};
+    case fault::prune_overdue:
+      throw state_error{"the pair list was used more often than prune_interval allows; call prune() in time"};
+    case fault::rebuild_overdue:
+      throw state_error{"the pair list was used more often than rebuild_interval allows; call rebuild() in time"};
+    default:
+      throw state_error{"a graph was replayed after generation() had changed; capture it again"};
+  }
+}
+
+/// One calculator's state in the executor's memory. It never moves, so even a stale graph can read it.
+struct status {
+  word64 fault;
+  unsigned generation;
+  unsigned requests;  ///< Bits by which checked lists ask for a prune or a rebuild.
+};
+
+/// A kernel's access to the status. Unless the gate is open, the kernel's other pointers may dangle.
+struct gate {
+  status* shared;
+  unsigned generation;
+
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE bool open() const { return shared->generation == generation; }
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE bool failed() const { return shared->fault != 0; }
+
+  SPARTICLE_DETAIL_INLINE void report(fault kind, std::size_t atom = 0) const {
+    atomic_max(&shared->fault, (static_cast<word64>(kind) << 32) | ~static_cast<std::uint32_t>(atom));
+  }
+};
+
+/// How far from the origin, in cut-offs, a coordinate may be.
+inline constexpr double farthest_position = 1e9;
+
+SPARTICLE_DETAIL_INLINE bool within(vec3<double> position, double limit) {
+  return std::abs(position.x) <= limit && std::abs(position.y) <= limit && std::abs(position.z) <= limit;
+}
+
+template <class T>
+struct assignment {
+  T* target;
+  T value;
+
+  SPARTICLE_HD void operator()(std::size_t /*index*/) const { *target = value; }
+};
+
+/// Sets one value in the executor's memory, in the executor's order. Does not wait.
+template <class Executor, class T>
+void assign(const Executor& executor, T* target, const T& value) {
+  for_each(executor, 1, assignment<T>{target, value});
+}
+
+/// Owns a calculator's executor and status.
+template <executor Executor>
+class monitor {
+ public:
+  explicit monitor(Executor executor)
+      : executor_{std::move(executor)}, status_{allocate_zeros<status>(executor_, 1)} {}
+
+  [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
+  [[nodiscard]] unsigned generation() const noexcept { return generation_; }
+  [[nodiscard]] detail::gate gate() noexcept { return {status_.data(), generation_}; }
+
+  /// Closes the gate of every graph captured so far. Comes before any change to what their kernels were given.
+  void advance() {
+    assign(executor_, &status_.data()->generation, generation_ + 1);
+    ++generation_;
+  }
+
+  /// `reserve`, for storage that a graph may point to.
+  template <class T>
+  void grow(executor_buffer<T, Executor>& storage, std::size_t size, std::size_t spare = 0) {
+    if (storage.size() >= size) return;
+    advance();
+    reserve(executor_, storage, size, spare);
+  }
+
+  /// Waits. A fault stays set.
+  [[nodiscard]] status read() const { return fetch(executor_, status_.data()); }
+
+  void clear_requests() { executor_.zero_bytes(&status_.data()->requests, sizeof(unsigned)); }
+
+  /// Waits, then throws and clears the fault if there is one.
+  void check() {
+    refuse_capture("check()");
+    const word64 word = read().fault;
+    if (word == 0) return;
+    executor_.zero_bytes(&status_.data()->fault, sizeof(word64));
+    throw_fault(word);
+  }
+
+  void refuse_capture(const char* what) const {
+    if (executor_.capturing()) throw state_error{text(what, " cannot be captured in a graph")};
+  }
+
+ private:
+  Executor executor_;
+  executor_buffer<status, Executor> status_;
+  unsigned generation_ = 0;
+};
+
+}  // namespace sparticle::detail

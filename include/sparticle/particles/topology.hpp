@@ -1,0 +1,119 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include <sparticle/core/error.hpp>
+
+namespace sparticle {
+
+/// Two indices into the caller's arrays.
+using atom_pair = std::array<int, 2>;
+
+/// A pair that keeps only a share of each interaction, as 1-4 pairs do. It replaces an exclusion of the same atoms.
+struct scaled_pair {
+  atom_pair atoms{};
+  double van_der_waals = 1;
+  double coulomb = 1;
+};
+
+/// One water's indices into the caller's arrays.
+struct water_molecule {
+  int oxygen = 0;
+  std::array<int, 2> hydrogens{};
+};
+
+/// Whether a pair across a domain's boundary is seen from one side or from both.
+enum class ghost_shell : std::uint8_t {
+  half,  ///< From one: it counts in full, and the ghost's force belongs to its owner.
+  full,  ///< From both: its energy and virial count half, and the ghost's force can be dropped.
+};
+
+/// What is fixed about the atoms, in the caller's order.
+struct topology {
+  std::vector<int> types{};             ///< From 0. Empty: all 0, for as many atoms as there are charges.
+  std::vector<double> charges{};        ///< Empty: all 0.
+  std::vector<atom_pair> exclusions{};  ///< Pairs that do not interact, in any order; repeats count once.
+  std::vector<scaled_pair> scaled_pairs{};
+  std::vector<water_molecule> waters{};  ///< For `tip4p`.
+  std::size_t ghosts = 0;                ///< The last so many atoms are ghosts, which do not interact with each other.
+  ghost_shell shell = ghost_shell::half;
+
+  /// The number of atoms, ghosts included.
+  [[nodiscard]] std::size_t size() const noexcept { return std::max(types.size(), charges.size()); }
+};
+
+namespace detail {
+
+/// Atom i's partners are `partners[offsets[i]]` up to `partners[offsets[i + 1]]`.
+struct adjacency {
+  std::vector<std::int64_t> offsets;
+  std::vector<int> partners;
+
+  adjacency(std::size_t atoms, const std::vector<atom_pair>& pairs) : offsets(atoms + 1), partners(2 * pairs.size()) {
+    for (const auto& [i, j] : pairs) {
+      ++offsets[i];
+      ++offsets[j];
+    }
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    for (const auto& [i, j] : pairs) {
+      partners[--offsets[i]] = j;
+      partners[--offsets[j]] = i;
+    }
+  }
+};
+
+/// The pairs whose shortest path has from `nearest` to `farthest` bonds.
+inline std::vector<atom_pair> pairs_along_bonds(const std::vector<atom_pair>& bonds, int nearest, int farthest) {
+  require(farthest >= 0, "the number of bonds is ", farthest, "; it must be 0 or more");
+  std::size_t atoms = 0;
+  for (const auto& [i, j] : bonds) {
+    require(i >= 0 && j >= 0 && i != j, "the bond (", i, ", ", j, ") needs two different indices from 0 up");
+    atoms = std::max(atoms, static_cast<std::size_t>(std::max(i, j)) + 1);
+  }
+  const adjacency bonded{atoms, bonds};
+  std::vector<atom_pair> pairs;
+  std::vector<int> seen_from(atoms, -1);
+  std::vector<int> reached;
+  for (int atom = 0; static_cast<std::size_t>(atom) < atoms; ++atom) {
+    reached.assign(1, atom);
+    seen_from[atom] = atom;
+    std::size_t next = 0;
+    for (int steps = 1; steps <= farthest && next < reached.size(); ++steps) {
+      for (const std::size_t end = reached.size(); next < end; ++next) {
+        const int from = reached[next];
+        for (auto k = bonded.offsets[from]; k < bonded.offsets[from + 1]; ++k) {
+          const int to = bonded.partners[k];
+          if (seen_from[to] == atom) continue;
+          seen_from[to] = atom;
+          reached.push_back(to);
+          if (to > atom && steps >= nearest) pairs.push_back({atom, to});
+        }
+      }
+    }
+  }
+  return pairs;
+}
+
+}  // namespace detail
+
+/// Every pair that is at most `steps` bonds apart: 3 excludes the 1-2, 1-3 and 1-4 pairs.
+inline std::vector<atom_pair> exclude_bonded(const std::vector<atom_pair>& bonds, int steps) {
+  return detail::pairs_along_bonds(bonds, 1, steps);
+}
+
+/// Every pair whose shortest path is exactly `steps` bonds, with these factors: 3 gives the 1-4 pairs.
+inline std::vector<scaled_pair> scale_bonded(const std::vector<atom_pair>& bonds, int steps, double van_der_waals,
+                                             double coulomb) {
+  std::vector<scaled_pair> scaled;
+  for (const atom_pair& atoms : detail::pairs_along_bonds(bonds, steps, steps)) {
+    scaled.push_back({atoms, van_der_waals, coulomb});
+  }
+  return scaled;
+}
+
+}  // namespace sparticle

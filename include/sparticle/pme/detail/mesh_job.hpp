@@ -1,0 +1,126 @@
+#pragma once
+
+// What spreading and gathering are given, and their arithmetic for one atom, on either back end.
+
+#include <cmath>
+#include <cstddef>
+#include <type_traits>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/core/detail/small_array.hpp>
+#include <sparticle/core/detail/vec4.hpp>
+#include <sparticle/ewald/parameters.hpp>
+#include <sparticle/particles/arrays.hpp>
+#include <sparticle/particles/detail/charges.hpp>
+#include <sparticle/particles/detail/status.hpp>
+
+namespace sparticle::detail {
+
+/// The mesh's box. It lives in the executor's memory, since it may change under a captured graph.
+template <real T>
+struct mesh_geometry {
+  box cell;
+  vec3<vec3<T>> duals;
+  int open_axis;       ///< −1 unless it is a slab.
+  double slab_height;  ///< The caller's.
+};
+
+template <real T, class Space, class Window>
+struct mesh_job {
+  using real_type = T;
+
+  gate status;
+  input_vectors<Space> positions;
+  charges_view<T> charges;
+  std::size_t atoms;
+  double limit;
+  const mesh_geometry<T>* geometry;
+  vec3<int> points;
+  Window window;
+  T* grid;           ///< Charges, and after the solve, potentials.
+  vec4<T>* results;  ///< By atom: force and potential.
+
+  [[nodiscard]] SPARTICLE_HD std::size_t grid_size() const { return std::size_t{1} * points.x * points.y * points.z; }
+
+  /// In grid spacings, from 0 up to but not including `points`. In double, so that a large box costs no accuracy.
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<double> grid_position(std::size_t atom) const {
+    const vec3<double> position = positions.load(atom);
+    if (!within(position, limit)) {
+      status.report(fault::position, atom);
+      return {};
+    }
+    const vec3<double> fractional = geometry->cell.to_fractional(position);
+    const auto wrap = [](double share, int size) {
+      const double place = (share - std::floor(share)) * size;
+      return place < size ? place : 0;
+    };
+    return {wrap(fractional.x, points.x), wrap(fractional.y, points.y), wrap(fractional.z, points.z)};
+  }
+
+  /// From the potential's gradient along the grid's axes.
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec4<T> result(vec4<T> field, T charge) const {
+    const vec3<vec3<T>>& duals = geometry->duals;
+    const vec3<T> slope = field.x * T(points.x) * duals.x + field.y * T(points.y) * duals.y + field.z * T(points.z) * duals.z;
+    return join(-charge * slope, field.w);
+  }
+};
+
+/// One atom's weights. Its stencil starts at the grid point below it: a shift that spreading and gathering share.
+template <int Order, real T>
+struct stencil {
+  struct axis {
+    small_array<T, Order> values;
+    small_array<T, Order> slopes;
+  };
+  axis x;
+  axis y;
+  axis z;
+
+  template <class Window>
+  SPARTICLE_DETAIL_INLINE stencil(const Window& window, vec3<T> place) {
+    window.template weights<Order>(place.x, x.values.elements, x.slopes.elements);
+    window.template weights<Order>(place.y, y.values.elements, y.slopes.elements);
+    window.template weights<Order>(place.z, z.values.elements, z.slopes.elements);
+  }
+
+  /// The gradient and the value of the potential whose points are `at(i, j, k)`.
+  template <class At>
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec4<T> interpolate(const At& at) const {
+    vec4<T> field{};
+    SPARTICLE_DETAIL_UNROLL
+    for (int i = 0; i < Order; ++i) {
+      vec3<T> plane{};
+      SPARTICLE_DETAIL_UNROLL
+      for (int j = 0; j < Order; ++j) {
+        T value = 0;
+        T slope = 0;
+        SPARTICLE_DETAIL_UNROLL
+        for (int k = 0; k < Order; ++k) {
+          const T potential = at(i, j, k);
+          value += potential * z.values[k];
+          slope += potential * z.slopes[k];
+        }
+        plane += vec3<T>{value * y.values[j], value * y.slopes[j], slope * y.values[j]};
+      }
+      field = {field.x + plane.x * x.slopes[i], field.y + plane.y * x.values[i], field.z + plane.z * x.values[i],
+               field.w + plane.x * x.values[i]};
+    }
+    return field;
+  }
+};
+
+/// Calls `run` with the order as a `std::integral_constant`.
+template <int Order = pme_parameters::lowest_order, class Run>
+void with_order(int order, const Run& run) {
+  if (order == Order) {
+    run(std::integral_constant<int, Order>{});
+  } else if constexpr (Order < pme_parameters::highest_order) {
+    with_order<Order + 1>(order, run);
+  }
+}
+
+/// Moves charges onto the grid and potentials back. Each back end has its own.
+template <executor Executor, real T, class Summation>
+class grid_transfer;
+
+}  // namespace sparticle::detail

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/particles/detail/checked_topology.hpp>
+#include <sparticle/particles/detail/delivery.hpp>
+#include <sparticle/particles/results.hpp>
+#include <sparticle/pme/detail/mesh_part.hpp>
+#include <sparticle/pme/pme.hpp>
+
+namespace sparticle {
+
+/// The mesh, self, net-charge and slab terms of PME alone. A `force_calculator` with `ewald` has the others. Its calls
+/// mean what that class's do. It keeps no list, so `compute` never waits or allocates, and can be captured in a graph
+/// once the calculator has seen the box.
+template <executor Executor, mesh_policy Pme, summation Summation = fast_sums>
+class mesh_calculator {
+ public:
+  using value_type = typename Pme::value_type;
+  using space = typename Executor::space;
+
+  /// Only the topology's charges matter. The policy must have `parameters`: a tolerance can be checked only on the
+  /// whole sum. Waits.
+  mesh_calculator(Executor executor, const topology& atoms, const Pme& policy, Summation summation = {});
+
+  /// Waits.
+  void set_topology(const topology& atoms);
+
+  /// Does not wait.
+  void set_charges(input_scalars<space> charges);
+
+  /// Does not wait.
+  void compute(input_vectors<space> positions, const box& cell, const force_outputs<space>& outputs);
+
+  /// Waits.
+  [[nodiscard]] energy_terms energies();
+  [[nodiscard]] view<const energy_terms, space> energies_view() const noexcept { return parts_->results.terms(); }
+
+  /// Waits.
+  void check();
+
+  [[nodiscard]] unsigned generation() const noexcept { return parts_->status.generation(); }
+  [[nodiscard]] std::size_t size() const noexcept { return parts_->size; }
+
+ private:
+  struct parts {
+    detail::monitor<Executor> status;
+    detail::charge_store<Executor, value_type> charges;
+    detail::mesh_part<Executor, Pme, Summation> mesh;
+    detail::delivery<Executor, value_type> results;
+    std::size_t size = 0;
+    bool ready = false;
+
+    parts(const Executor& executor, const Pme& policy)
+        : status{executor}, charges{executor}, mesh{status, charges, policy}, results{executor} {}
+  };
+
+  void require_ready() const {
+    if (!parts_->ready) throw state_error{"set_topology() failed; call it again"};
+  }
+
+  std::unique_ptr<parts> parts_;
+};
+
+// Defined apart from the class, so that `extern template` spares a source file the kernels.
+
+template <executor Executor, mesh_policy Pme, summation Summation>
+mesh_calculator<Executor, Pme, Summation>::mesh_calculator(Executor executor, const topology& atoms, const Pme& policy,
+                                                           Summation /*summation*/)
+    : parts_{std::make_unique<parts>(executor, policy)} {
+  set_topology(atoms);
+}
+
+template <executor Executor, mesh_policy Pme, summation Summation>
+void mesh_calculator<Executor, Pme, Summation>::set_topology(const topology& atoms) {
+  const auto& parameters = parts_->mesh.policy().options().parameters;
+  if (!parameters) throw invalid_argument{"a mesh_calculator needs pme_options::parameters, such as a force_calculator's"};
+  detail::require(atoms.ghosts == 0, "the mesh needs the whole system, but the topology has ", atoms.ghosts, " ghosts");
+  parts_->status.refuse_capture("set_topology()");
+  const topology charged = detail::checked({.types = atoms.types, .charges = atoms.charges}, 0);
+  parts_->status.advance();
+  parts_->ready = false;
+  parts_->size = charged.size();
+  parts_->charges.reset(parts_->status, charged.charges);
+  parts_->mesh.configure(*parameters, charged.size(), 0);
+  parts_->ready = true;
+}
+
+template <executor Executor, mesh_policy Pme, summation Summation>
+void mesh_calculator<Executor, Pme, Summation>::set_charges(input_scalars<space> charges) {
+  require_ready();
+  parts_->charges.replace(parts_->status, charges);
+}
+
+template <executor Executor, mesh_policy Pme, summation Summation>
+void mesh_calculator<Executor, Pme, Summation>::compute(input_vectors<space> positions, const box& cell,
+                                                        const force_outputs<space>& outputs) {
+  require_ready();
+  positions.x.require_size(size(), "positions");
+  const detail::output_level level = detail::checked_level(outputs, size());
+  detail::stage_clock<Executor> off;
+  parts_->mesh.set_box(cell);
+  parts_->mesh.evaluate(parts_->status.executor(), positions, level, off);
+  parts_->results.run(parts_->status, parts_->mesh.source(positions), outputs, parts_->charges.view(), size());
+}
+
+template <executor Executor, mesh_policy Pme, summation Summation>
+energy_terms mesh_calculator<Executor, Pme, Summation>::energies() {
+  return parts_->results.read(parts_->status);
+}
+
+template <executor Executor, mesh_policy Pme, summation Summation>
+void mesh_calculator<Executor, Pme, Summation>::check() {
+  parts_->status.check();
+}
+
+}  // namespace sparticle

@@ -1,0 +1,3 @@
+sparticle_add_program(reference_case reference_case.cpp support_family support_workloads)
+sparticle_add_reference_check(particles_double particles --precision double)
+sparticle_add_reference_check(particles_float particles --precision float)
