@@ -1,1 +1,2 @@
 sparticle_add_program(bench_forces bench_forces.cpp support_standard support_workloads)
+sparticle_add_program(bench_md bench_md.cpp support_standard support_workloads)

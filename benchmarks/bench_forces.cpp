@@ -51,7 +51,8 @@ class timed_run {
       compute();  // Keeps the GPU busy while the host queues the stages.
       compute();
       double mesh = 0;
-      for (const auto& [stage, time] : calculator_->profile(sp::xyz(positions_), system_.box, {.forces = sp::xyz(forces_)})) {
+      for (const auto& [stage, time] :
+           calculator_->profile(sp::xyz(positions_), system_.box, {.forces = sp::xyz(forces_)})) {
         samples[stage].push_back(time);
         if (stage.starts_with("mesh")) mesh += time;
       }
@@ -110,10 +111,12 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
   const double error = support::relative_error(run.forces(), converged_forces(executor, run.system()));
   const auto atoms = run.system().positions.size();
   const auto row = [&](const std::string& what, double time, const std::string& more = "") {
-    print_row("sparticle", std::filesystem::path{name}.filename().string(), time, text(what, "; error=", brief(error), more));
+    print_row("sparticle", std::filesystem::path{name}.filename().string(), time,
+              text(what, "; error=", brief(error), more));
   };
   row("compute", compute,
-      text("; ", support::precision_name<T>, ' ', atoms, " atoms ", run.mesh(), "; ", run.bytes() / atoms, " device bytes an atom"));
+      text("; ", support::precision_name<T>, ' ', atoms, " atoms ", run.mesh(), "; ", run.bytes() / atoms,
+           " device bytes an atom"));
 #if defined(__CUDACC__)
   if constexpr (std::same_as<Executor, sp::cuda_executor>) {
     const sp::graph replay{executor, [&] { run.compute(); }};
@@ -133,7 +136,8 @@ int main(int argc, char** argv) {
   support::command_line options{"Times force evaluations. Rows: who, workload, milliseconds, notes", "float"};
   std::vector<std::string> names;
   settings chosen;
-  options.option("workloads", names, "Such as water-24k (the default), water-1m, tip4p-192k, lj-1m or a reference case's folder");
+  options.option("workloads", names,
+                 "Such as water-24k (the default), water-1m, tip4p-192k, lj-1m or a reference case's folder");
   options.option("--tolerance", chosen.tolerance, "The relative RMS force error");
   options.option("--inner-buffer", chosen.inner_buffer, "In nm");
   options.option("--outer-buffer", chosen.outer_buffer, "In nm");

@@ -44,27 +44,35 @@ double milliseconds(const Executor& executor, const Work& work) {
 }
 
 inline void print_row(const std::string& who, const std::string& workload, double time, const std::string& notes) {
-  std::cout << who << '\t' << workload << '\t' << std::fixed << std::setprecision(4) << time << '\t' << notes << '\n' << std::flush;
+  std::cout << who << '\t' << workload << '\t' << std::fixed << std::setprecision(4) << time << '\t' << notes << '\n'
+            << std::flush;
 }
 
 inline std::string brief(double value) { return text(std::setprecision(3), value); }
 
 inline std::string describe(const std::optional<sp::pme_parameters>& mesh) {
   if (!mesh) return "no mesh";
-  return text("beta=", brief(mesh->beta), " grid=", mesh->grid[0], 'x', mesh->grid[1], 'x', mesh->grid[2], " order=", mesh->order);
+  return text("beta=", brief(mesh->beta), " grid=", mesh->grid[0], 'x', mesh->grid[1], 'x', mesh->grid[2],
+              " order=", mesh->order);
 }
 
-/// Forces in double, with a new list and a PME error near 1e-6.
+/// In double, with a new list each time and a PME error near 1e-6.
 template <class Executor>
-support::vectors converged_forces(const Executor& executor, support::system given) {
+auto converged_calculator(const Executor& executor, support::system given) {
   sp::pme_options& coulomb = given.model.coulomb;
   if (given.model.kind == support::electrostatics::pme) {
     coulomb.cutoff = std::max(coulomb.cutoff, given.model.lennard_jones.cutoff) * 1.2;
     coulomb.parameters = support::fine_mesh(given.box, 3.8 / coulomb.cutoff, 1.6);
   }
   given.model.lists = {.outer_buffer = 0, .inner_buffer = 0};
-  const auto calculator = support::make_standard<double>(executor, given);
-  return support::evaluate(executor, *calculator, given.positions, given.box, support::wanted::forces).forces;
+  return support::make_standard<double>(executor, given);
+}
+
+template <class Executor>
+support::vectors converged_forces(const Executor& executor, const support::system& given) {
+  return support::evaluate(executor, *converged_calculator(executor, given), given.positions, given.box,
+                           support::wanted::forces)
+      .forces;
 }
 
 /// An executor like the given one whose allocations are counted, where the back end is the GPU.

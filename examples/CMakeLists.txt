@@ -1,0 +1,14 @@
+find_package(nlohmann_json REQUIRED)
+add_library(example_input STATIC input.cpp md_state.cpp)
+target_link_libraries(example_input PUBLIC sparticle_support PRIVATE nlohmann_json::nlohmann_json)
+
+sparticle_add_program(forces forces.cpp example_input support_standard)
+sparticle_add_program(md md.cpp example_input support_standard support_workloads)
+
+add_executable(own_potential own_potential.cpp)
+target_link_libraries(own_potential PRIVATE sparticle::openmp sparticle_warnings)
+
+if(TARGET sparticle::pme)
+  add_executable(client client.cu)
+  target_link_libraries(client PRIVATE sparticle::pme sparticle_warnings)
+endif()

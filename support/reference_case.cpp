@@ -96,7 +96,8 @@ model read_model(const case_file& file, const sp::box& cell) {
   }
   for (const auto& pair : file.block("lj_pairs", 4)) {
     result.table.resize(result.sigma.size(), std::vector<sp::sigma_epsilon>(result.sigma.size()));
-    result.table.at(whole(pair[0])).at(whole(pair[1])) = result.table.at(whole(pair[1])).at(whole(pair[0])) = {pair[2], pair[3]};
+    result.table.at(whole(pair[0])).at(whole(pair[1])) =
+        result.table.at(whole(pair[1])).at(whole(pair[0])) = {pair[2], pair[3]};
   }
   using enum sp::combination_rule;
   result.lennard_jones = {
@@ -104,8 +105,9 @@ model read_model(const case_file& file, const sp::box& cell) {
       .rule = file.choice<sp::combination_rule>(
           "lj_rule", {{"lorentz_berthelot", lorentz_berthelot}, {"geometric", geometric}, {"table", geometric}}),
       .switch_start = file.number("lj_switch")};
-  result.switching = file.choice<sp::switching>(
-      "lj_modifier", {{"none", sp::switching::none}, {"force_switch", sp::switching::force}, {"potential_switch", sp::switching::potential}});
+  result.switching = file.choice<sp::switching>("lj_modifier", {{"none", sp::switching::none},
+                                                                {"force_switch", sp::switching::force},
+                                                                {"potential_switch", sp::switching::potential}});
   result.kind = file.choice<electrostatics>("coulomb", {{"none", electrostatics::none},
                                                         {"cutoff", electrostatics::cutoff},
                                                         {"reaction_field", electrostatics::reaction_field},

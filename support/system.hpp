@@ -40,7 +40,9 @@ struct system {
   vectors positions{};
   sp::topology topology{};
   support::model model{};
-  std::vector<double> masses{};  ///< By atom, where they are known.
+  std::vector<double> masses{};  ///< By atom. These three are for dynamics.
+  vectors velocities{};
+  sp::water_geometry water{};
 };
 
 }  // namespace support

@@ -19,8 +19,10 @@ system water_system(const sp::box& cell, vectors positions, const sp::water_mode
   sp::topology& atoms = result.topology;
   for (int oxygen = 0; oxygen + 2 < std::ssize(result.positions); oxygen += 3) {
     atoms.types.insert(atoms.types.end(), {0, 1, 1});
-    atoms.charges.insert(atoms.charges.end(), {-2 * water.hydrogen_charge, water.hydrogen_charge, water.hydrogen_charge});
-    atoms.exclusions.insert(atoms.exclusions.end(), {{oxygen, oxygen + 1}, {oxygen, oxygen + 2}, {oxygen + 1, oxygen + 2}});
+    atoms.charges.insert(atoms.charges.end(),
+                         {-2 * water.hydrogen_charge, water.hydrogen_charge, water.hydrogen_charge});
+    atoms.exclusions.insert(atoms.exclusions.end(),
+                            {{oxygen, oxygen + 1}, {oxygen, oxygen + 2}, {oxygen + 1, oxygen + 2}});
     atoms.waters.push_back({oxygen, {oxygen + 1, oxygen + 2}});
     result.masses.insert(result.masses.end(), {15.9994, 1.008, 1.008});
   }
@@ -29,18 +31,22 @@ system water_system(const sp::box& cell, vectors positions, const sp::water_mode
                   .lennard_jones = {.cutoff = 1.0},
                   .kind = electrostatics::pme,
                   .coulomb = {.cutoff = 1.0, .coulomb_constant = sp::units::kj_nm}};
+  result.water = water.geometry;
   if (water.geometry.site_offset != 0) result.model.tip4p = water.geometry;
   return result;
 }
 
 system replicated(const system& tile, int copies) {
   const double times = copies;
-  system result{.box = {times * tile.box.edge(0), times * tile.box.edge(1), times * tile.box.edge(2), tile.box.periodic()},
-                .model = tile.model};
+  system result{
+      .box = {times * tile.box.edge(0), times * tile.box.edge(1), times * tile.box.edge(2), tile.box.periodic()},
+      .model = tile.model,
+      .water = tile.water};
   const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
   sp::topology& atoms = result.topology;
   for (int copy = 0; copy < copies * copies * copies; ++copy) {
-    const auto shift = tile.box.to_cartesian(sp::vec3<int>{copy / copies / copies, copy / copies % copies, copy % copies}.as<double>());
+    const auto shift = tile.box.to_cartesian(
+        sp::vec3<int>{copy / copies / copies, copy / copies % copies, copy % copies}.as<double>());
     const auto first = static_cast<int>(result.positions.size());
     for (const auto& position : tile.positions) result.positions.push_back(position + shift);
     append(atoms.types, tile.topology.types);
@@ -59,7 +65,8 @@ system replicated(const system& tile, int copies) {
 
 system water_box(int copies, bool tip4p) {
   sp::system_file file = sp::read_gro(data_file(tip4p ? "tip4p-1000.gro" : "spce-1000.gro"));
-  return replicated(water_system(file.box, std::move(file.positions), sp::find_water_model(tip4p ? "tip4p/2005" : "spce")), copies);
+  return replicated(
+      water_system(file.box, std::move(file.positions), sp::find_water_model(tip4p ? "tip4p/2005" : "spce")), copies);
 }
 
 system argon_crystal(int cells) {
@@ -83,13 +90,15 @@ system workload(const std::string& name) {
   if (std::filesystem::is_directory(name)) return read_case(name);
   std::string known;
   for (const auto& entry : copies) known += entry.first + ", ";
-  throw sp::invalid_argument{"there is no workload \"" + name + "\"; there are " + known + "and folders of reference cases"};
+  throw sp::invalid_argument{"there is no workload \"" + name + "\"; there are " + known +
+                             "and folders of reference cases"};
 }
 
 sp::pme_parameters fine_mesh(const sp::box& cell, double beta, double coarseness) {
   sp::pme_parameters parameters{.beta = beta, .order = 8};
   for (int axis = 0; axis < 3; ++axis) {
-    parameters.grid[axis] = sp::detail::cheapest_length(std::max(8.0, norm(cell.edge(axis)) * beta / (0.16 * coarseness))).points;
+    parameters.grid[axis] =
+        sp::detail::cheapest_length(std::max(8.0, norm(cell.edge(axis)) * beta / (0.16 * coarseness))).points;
   }
   return parameters;
 }

@@ -43,6 +43,7 @@ class erased final : public any_calculator<Executor> {
   void set_charges(sp::input_scalars<typename base::space> charges) override { inner_.set_charges(charges); }
   void set_list_options(const sp::list_options& lists) override { inner_.set_list_options(lists); }
   void retune() override { inner_.retune(); }
+  [[nodiscard]] sp::pair_profile pair_terms() const override { return inner_.pair_terms(); }
   [[nodiscard]] unsigned generation() const override { return inner_.generation(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override { return inner_.parameters(); }
 
@@ -68,7 +69,8 @@ sp::lennard_jones<T, Switch, Storage> lennard_jones_of(const model& given) {
 
 template <sp::real T>
 sp::reaction_field<T> reaction_field_of(const model& given) {
-  return sp::reaction_field<T>{{given.coulomb.cutoff, given.coulomb.coulomb_constant, given.permittivity, given.coulomb.shifted}};
+  return sp::reaction_field<T>{
+      {given.coulomb.cutoff, given.coulomb.coulomb_constant, given.permittivity, given.coulomb.shifted}};
 }
 
 }  // namespace support

@@ -40,11 +40,13 @@ calculator_ptr<Executor> make_calculator(const Executor& executor, const system&
   }
   const auto van_der_waals = lennard_jones_of<T, sp::switching::none, sp::parameter_storage::cached>(chosen);
   if (chosen.kind == electrostatics::cutoff) {
-    return erase(executor, given, van_der_waals, sp::cutoff_coulomb<T>{{options.cutoff, options.coulomb_constant, options.shifted}});
+    return erase(executor, given, van_der_waals,
+                 sp::cutoff_coulomb<T>{{options.cutoff, options.coulomb_constant, options.shifted}});
   }
   const double beta = options.parameters.value_or(sp::pme_parameters{}).beta;
-  return erase(executor, given, van_der_waals,
-               sp::ewald<T, sp::ewald_evaluation::table>{{options.cutoff, options.coulomb_constant, beta, options.shifted}});
+  return erase(
+      executor, given, van_der_waals,
+      sp::ewald<T, sp::ewald_evaluation::table>{{options.cutoff, options.coulomb_constant, beta, options.shifted}});
 }
 
 namespace {
@@ -83,7 +85,8 @@ sp::pair_table<twelve_six<T>> user_written(const model& chosen) {
 
 template <sp::real T, sp::parameter_storage Storage, class Executor>
 calculator_ptr<Executor> make_stored(const Executor& executor, const system& given) {
-  return erase(executor, given, lennard_jones_of<T, sp::switching::none, Storage>(given.model), reaction_field_of<T>(given.model));
+  return erase(executor, given, lennard_jones_of<T, sp::switching::none, Storage>(given.model),
+               reaction_field_of<T>(given.model));
 }
 
 }  // namespace

@@ -60,7 +60,8 @@ inline support::system random_fluid(const sp::box& cell, int atoms, unsigned see
     const auto distance = [&](int other) {
       double least = INFINITY;
       for (int k = 0; k < 27; ++k) {
-        const point image = cell.to_cartesian(cell.whole_cells(sp::vec3<int>{k / 9 - 1, k / 3 % 3 - 1, k % 3 - 1}.as<double>()));
+        const point image =
+            cell.to_cartesian(cell.whole_cells(sp::vec3<int>{k / 9 - 1, k / 3 % 3 - 1, k % 3 - 1}.as<double>()));
         least = std::min(least, norm(cell.wrap(trial - result.positions[other]) + image));
       }
       return least;
@@ -86,7 +87,8 @@ struct subject {
   support::system system;
   support::calculator_ptr<executor> calculator;
 
-  explicit subject(support::system given) : system{std::move(given)}, calculator{support::make_calculator<T>(on, system)} {}
+  explicit subject(support::system given)
+      : system{std::move(given)}, calculator{support::make_calculator<T>(on, system)} {}
   subject(support::system given, support::variant chosen)
       : system{std::move(given)}, calculator{support::make_variant<T>(on, system, chosen)} {}
 
@@ -108,7 +110,8 @@ struct subject {
 inline std::array<double, 6> elements(const sp::symmetric_tensor& w) { return {w.xx, w.yy, w.zz, w.xy, w.xz, w.yz}; }
 
 inline std::array<double, 8> elements(const sp::energy_terms& e) {
-  return {e.van_der_waals, e.tail, e.coulomb_pair, e.coulomb_excluded, e.coulomb_self, e.coulomb_mesh, e.coulomb_net_charge, e.coulomb_slab};
+  return {e.van_der_waals, e.tail,         e.coulomb_pair,       e.coulomb_excluded,
+          e.coulomb_self,  e.coulomb_mesh, e.coulomb_net_charge, e.coulomb_slab};
 }
 
 /// The largest difference over the sum of magnitudes. NaN stays NaN.
@@ -169,7 +172,8 @@ void expect_derivatives(const support::system& given, const evaluation& found, i
     return (energy(ahead) - energy(behind)) / (2 * step);
   };
   point force{};
-  for (int axis = 0; axis < 3; ++axis) force[axis] = -slope([&](support::system& s, double h) { s.positions[atom][axis] += h; });
+  for (int axis = 0; axis < 3; ++axis)
+    force[axis] = -slope([&](support::system& s, double h) { s.positions[atom][axis] += h; });
   BOOST_TEST(norm(force - found.forces[atom]) <= 1e-5 * support::rms(found.forces));
 
   constexpr std::array<std::array<int, 2>, 6> components{{{0, 0}, {1, 1}, {2, 2}, {0, 1}, {0, 2}, {1, 2}}};

@@ -16,7 +16,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(random_cells_match_all_pairs, T, precisions) {
     // Any orientation and handedness, from smaller than the cut-off to three times it, and each set of open axes.
     const double size = 0.7 + 0.13 * seed;
     const auto edge = [&](point along) { return size * (along + random_point(random, 0.3)); };
-    const sp::vec3<bool> periodic{seed % 2 == 0 || (seed & 2) != 0, seed % 2 == 0 || (seed & 4) != 0, seed % 2 == 0 || (seed & 8) != 0};
+    const sp::vec3<bool> periodic{seed % 2 == 0 || (seed & 2) != 0, seed % 2 == 0 || (seed & 4) != 0,
+                                  seed % 2 == 0 || (seed & 8) != 0};
     const sp::box cell{edge({0, 1, 0}), edge({seed % 3 == 0 ? 1.0 : -1.0, 0, 0}), edge({0, 0, 1}), periodic};
     expect_oracle<T>(random_fluid(cell, 3 + static_cast<int>(12 * cell.volume()), seed));
   }
@@ -39,7 +40,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(coordinates_at_the_boundary_equal_their_wrapped_va
     for (point& position : given.positions) position += shift;
     const evaluation exact = oracle::evaluate(given);
     const T image = static_cast<T>(face == 0 ? length : -face);
-    for (const double x : {face - 1e-50, face, double{image}, double{std::nextafter(image, T{-9})}, double{std::nextafter(image, T{9})}}) {
+    for (const double x : {face - 1e-50, face, double{image}, double{std::nextafter(image, T{-9})},
+                           double{std::nextafter(image, T{9})}}) {
       subject<T> run{given};
       run.system.positions[0].x = x;
       expect_same(run(), exact, accuracy<T>);
@@ -135,7 +137,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(every_replica_has_the_forces_of_the_tile, T, preci
     given.model.lists = {.outer_buffer = 0, .inner_buffer = 0};
     const evaluation found = subject<T>{std::move(given)}();
     // A coordinate's rounding, over the 0.02 nm in which a force changes by its own size.
-    BOOST_TEST(support::relative_error(found.forces, exact.forces) < 1e-10 + sp::detail::epsilon<T> * 1.55 * copies / 0.02);
+    BOOST_TEST(support::relative_error(found.forces, exact.forces) <
+               1e-10 + sp::detail::epsilon<T> * 1.55 * copies / 0.02);
     BOOST_TEST(std::abs(found.terms.total() / std::pow(copies, 3) / exact.terms.total() - 1) < accuracy<T>);
   }
 }

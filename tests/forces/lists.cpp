@@ -119,7 +119,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_bad_coordinate_is_named_and_leaves_the_calculato
     spoiled[41].y = spoiled[90].x = bad;
     const auto at = sp::to_buffer(run.on, spoiled);
     auto forces = run.on.template allocate<point>(at.size());
-    BOOST_CHECK_EXCEPTION(run.calculator->rebuild(sp::xyz(at), given.box), sp::atom_error, says("atom 41: its position"));
+    BOOST_CHECK_EXCEPTION(run.calculator->rebuild(sp::xyz(at), given.box), sp::atom_error,
+                          says("atom 41: its position"));
     run.rebuild();
     run.calculator->compute(sp::xyz(at), given.box, {.forces = sp::xyz(forces)});
     BOOST_TEST(std::isnan(sp::to_vector(run.on, forces)[7].x));
@@ -153,7 +154,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_graph_survives_a_rebuild_but_not_its_storage_or_
   run.rebuild();
   BOOST_TEST_REQUIRE(run.calculator->generation() == generation);
   for (int call = 0; call < 5; ++call) replay.launch();
-  expect_same({sp::to_vector(run.on, forces), run.calculator->energies(), {}, {}}, oracle::evaluate(run.system), accuracy<T>);
+  expect_same({sp::to_vector(run.on, forces), run.calculator->energies(), {}, {}}, oracle::evaluate(run.system),
+              accuracy<T>);
   replay.launch();
   BOOST_CHECK_EXCEPTION(run.calculator->check(), sp::state_error, says("rebuild_interval"));
 
@@ -165,8 +167,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_graph_survives_a_rebuild_but_not_its_storage_or_
   BOOST_CHECK_EXCEPTION(run.calculator->check(), sp::state_error, says("capture it again"));
 
   run.calculator->set_list_options({});
-  BOOST_CHECK_EXCEPTION((sp::graph{run.on, [&] { run.calculator->compute(sp::xyz(at), run.system.box, {}); }}), sp::state_error,
-                        says("cannot be captured"));
+  BOOST_CHECK_EXCEPTION((sp::graph{run.on, [&] { run.calculator->compute(sp::xyz(at), run.system.box, {}); }}),
+                        sp::state_error, says("cannot be captured"));
   expect_same(run(), oracle::evaluate(run.system), accuracy<T>);
 }
 #endif

@@ -18,11 +18,11 @@ using std::numbers::pi;
 
 double lennard_jones(const support::model& model, int a, int b, double r) {
   const bool geometric = model.lennard_jones.rule == sp::combination_rule::geometric;
-  const auto [sigma, epsilon] =
-      !model.table.empty()
-          ? model.table[a][b]
-          : sp::sigma_epsilon{geometric ? std::sqrt(model.sigma[a] * model.sigma[b]) : (model.sigma[a] + model.sigma[b]) / 2,
-                              std::sqrt(model.epsilon[a] * model.epsilon[b])};
+  const auto [sigma, epsilon] = !model.table.empty()
+                                    ? model.table[a][b]
+                                    : sp::sigma_epsilon{geometric ? std::sqrt(model.sigma[a] * model.sigma[b])
+                                                                  : (model.sigma[a] + model.sigma[b]) / 2,
+                                                        std::sqrt(model.epsilon[a] * model.epsilon[b])};
   if (epsilon == 0) return 0;
   const double end = model.lennard_jones.cutoff;
   const double start = model.lennard_jones.switch_start;
@@ -60,8 +60,12 @@ double shift_of(const support::model& model) {
 }
 
 void add_virial(sp::symmetric_tensor& w, point r, point f, double diagonal = 0) {
-  w = {w.xx + r.x * f.x + diagonal, w.yy + r.y * f.y + diagonal, w.zz + r.z * f.z + diagonal,
-       w.xy + r.x * f.y,            w.xz + r.x * f.z,            w.yz + r.y * f.z};
+  w = {w.xx + r.x * f.x + diagonal,
+       w.yy + r.y * f.y + diagonal,
+       w.zz + r.z * f.z + diagonal,
+       w.xy + r.x * f.y,
+       w.xz + r.x * f.z,
+       w.yz + r.y * f.z};
 }
 
 /// The images of an offset that may be within `reach`, the nearest first.
@@ -76,7 +80,8 @@ std::vector<point> images(const sp::box& cell, point offset, double reach) {
     for (int b = -range.y; b <= range.y; ++b) {
       for (int c = -range.z; c <= range.z; ++c) {
         const point image = offset + cell.to_cartesian(sp::vec3<int>{a, b, c}.as<double>());
-        if ((a != 0 || b != 0 || c != 0) && dot(image, image) < std::max(reach * reach, dot(offset, offset))) found.push_back(image);
+        if ((a != 0 || b != 0 || c != 0) && dot(image, image) < std::max(reach * reach, dot(offset, offset)))
+          found.push_back(image);
       }
     }
   }
@@ -91,7 +96,8 @@ void each_pair(const support::system& given, const support::vectors& at, double 
   const sp::topology& atoms = given.topology;
   std::map<std::pair<int, int>, std::pair<double, double>> shares;
   for (const auto& [i, j] : atoms.exclusions) shares[std::minmax(i, j)] = {0, 0};
-  for (const auto& pair : atoms.scaled_pairs) shares[std::minmax(pair.atoms[0], pair.atoms[1])] = {pair.van_der_waals, pair.coulomb};
+  for (const auto& pair : atoms.scaled_pairs)
+    shares[std::minmax(pair.atoms[0], pair.atoms[1])] = {pair.van_der_waals, pair.coulomb};
   const auto owned = static_cast<int>(at.size() - atoms.ghosts);
   for (int i = 0; i < owned; ++i) {
     for (int j = i; j < std::ssize(at); ++j) {
@@ -102,13 +108,16 @@ void each_pair(const support::system& given, const support::vectors& at, double 
         const double r = norm(offset);
         const auto add = [&](double& total, const auto& energy) {
           const double h = 1e-4 * r;
-          const point force = r == 0 ? point{} : (energy(r + 2 * h) - energy(r - 2 * h) - 8 * (energy(r + h) - energy(r - h))) / (12 * h * r) * offset;
+          const point force = r == 0 ? point{}
+                                     : (energy(r + 2 * h) - energy(r - 2 * h) - 8 * (energy(r + h) - energy(r - h))) /
+                                           (12 * h * r) * offset;
           total += weight * energy(r);
           result.forces[i] += force;
           result.forces[j] -= force;
           add_virial(result.terms.virial, weight * offset, force);
         };
-        if (!nearest || i != j) visit(i, j, r, nearest && special != shares.end() ? special->second : std::pair{1.0, 1.0}, add);
+        if (!nearest || i != j)
+          visit(i, j, r, nearest && special != shares.end() ? special->second : std::pair{1.0, 1.0}, add);
         nearest = false;
       }
     }
@@ -129,12 +138,14 @@ void add_waves(const support::system& given, const support::vectors& at, support
         const double k2 = dot(k, k);
         if (k2 == 0 || k2 > highest * highest) continue;
         std::complex<double> structure;
-        for (std::size_t i = 0; i < at.size(); ++i) structure += phases[i] = charges[i] * std::polar(1.0, dot(k, at[i]));
+        for (std::size_t i = 0; i < at.size(); ++i)
+          structure += phases[i] = charges[i] * std::polar(1.0, dot(k, at[i]));
         const double green = (a > 0 ? 4 : 2) * pi * constant * std::exp(-k2 / (4 * beta * beta)) / k2;
         const double energy = green * std::norm(structure);
         result.terms.coulomb_mesh += energy;
         add_virial(result.terms.virial, -2 * energy * (1 / k2 + 1 / (4 * beta * beta)) * k, k, energy);
-        for (std::size_t i = 0; i < at.size(); ++i) result.forces[i] += 2 * green * (phases[i] * std::conj(structure)).imag() * k;
+        for (std::size_t i = 0; i < at.size(); ++i)
+          result.forces[i] += 2 * green * (phases[i] * std::conj(structure)).imag() * k;
       }
     }
   }
@@ -150,18 +161,22 @@ void add_coulomb(const support::system& given, support::evaluation& result) {
   const bool field = model.kind == kind::reaction_field;
   support::vectors sites = given.positions;
   const auto waters = model.tip4p ? given.topology.waters : std::vector<sp::water_molecule>{};
-  const double w = model.tip4p ? model.tip4p->site_offset / (2 * model.tip4p->bond * std::cos(model.tip4p->angle * pi / 360)) : 0;
+  const double w =
+      model.tip4p ? model.tip4p->site_offset / (2 * model.tip4p->bond * std::cos(model.tip4p->angle * pi / 360)) : 0;
   for (const auto& [oxygen, hydrogens] : waters) {
-    for (const int h : hydrogens) sites[oxygen] += w * images(given.box, given.positions[h] - given.positions[oxygen], 0).front();
+    for (const int h : hydrogens)
+      sites[oxygen] += w * images(given.box, given.positions[h] - given.positions[oxygen], 0).front();
   }
   each_pair(given, sites, model.coulomb.cutoff, result, [&](int i, int j, double r, auto shares, const auto& add) {
     const double product = model.coulomb.coulomb_constant * charges[i] * charges[j];
     if (r < model.coulomb.cutoff && shares.second != 0 && product != 0) {
-      add(result.terms.coulomb_pair, [&](double x) { return shares.second * product * (1 / x + correction(model, x) - shift_of(model)); });
+      add(result.terms.coulomb_pair,
+          [&](double x) { return shares.second * product * (1 / x + correction(model, x) - shift_of(model)); });
     }
     if (shares.second != 1 && (!field || r < model.coulomb.cutoff)) {
-      add(result.terms.coulomb_excluded,
-          [&](double x) { return (1 - shares.second) * product * (correction(model, x) - (field ? shift_of(model) : 0)); });
+      add(result.terms.coulomb_excluded, [&](double x) {
+        return (1 - shares.second) * product * (correction(model, x) - (field ? shift_of(model) : 0));
+      });
     }
   });
   const double self = field ? -shift_of(model) : model.kind == kind::pme ? correction(model, 0) : 0;

@@ -24,7 +24,8 @@ int main(int argc, char** argv) {
     return support::with_backend(options, [&]<class T>(const auto& executor, T) {
       // The forces come from the kernels that leave out the energies, since those are the ones that runs use.
       const auto calculator = support::make_calculator<T>(executor, given);
-      const auto forces = support::evaluate(executor, *calculator, given.positions, given.box, support::wanted::forces).forces;
+      const auto forces =
+          support::evaluate(executor, *calculator, given.positions, given.box, support::wanted::forces).forces;
       const auto terms = support::evaluate(executor, *calculator, given.positions, given.box).terms;
       const auto& w = terms.virial;
       std::cout.precision(17);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <locale>
 #include <sstream>
 #include <stdexcept>
@@ -11,13 +12,30 @@ namespace sparticle {
 
 namespace detail {
 
+/// One value to print. With its type erased, a message costs its caller almost no code.
+struct text_part {
+  const void* value;
+  void (*print)(std::ostream&, const void*);
+
+  template <class T>
+  text_part(const T& part)
+      : value{&part}, print{[](std::ostream& out, const void* from) { out << *static_cast<const T*>(from); }} {}
+
+  text_part(const char* part)
+      : value{part}, print{[](std::ostream& out, const void* from) { out << static_cast<const char*>(from); }} {}
+};
+
+inline std::string join_parts(std::initializer_list<text_part> parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  for (const text_part& part : parts) part.print(out, part.value);
+  return out.str();
+}
+
 /// Joins its arguments into a message, whatever the program's locale.
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  (out << ... << parts);
-  return out.str();
+  return join_parts({parts...});
 }
 
 }  // namespace detail
@@ -62,13 +80,20 @@ class vendor_error : public error {
 class atom_error : public error {
  public:
   atom_error(std::size_t atom, const std::string& cause)
-      : error{detail::text("atom ", atom, ": ", cause)}, atom_{atom} {}
+      : error{detail::text("atom ", atom, ": ", cause)}, atom_{atom}, cause_size_{cause.size()} {}
 
   /// The atom's index in the caller's arrays.
   [[nodiscard]] std::size_t atom() const noexcept { return atom_; }
 
+  /// The message without the atom, for a caller who numbers atoms differently.
+  [[nodiscard]] std::string cause() const {
+    const std::string message = what();
+    return message.substr(message.size() - cause_size_);
+  }
+
  private:
   std::size_t atom_;
+  std::size_t cause_size_;
 };
 
 /// A file cannot be opened, read, understood or written. The message is "file:line: cause".
@@ -86,10 +111,12 @@ class file_error : public error {
 
 namespace detail {
 
+[[noreturn]] inline void refuse(std::initializer_list<text_part> parts) { throw invalid_argument{join_parts(parts)}; }
+
 /// Throws `invalid_argument`, with the parts as its message, unless the condition holds.
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
-  if (!condition) throw invalid_argument{text(parts...)};
+  if (!condition) refuse({parts...});
 }
 
 }  // namespace detail

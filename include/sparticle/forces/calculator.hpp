@@ -27,8 +27,8 @@ class force_calculator {
   using space = typename Executor::space;
 
   /// Waits.
-  force_calculator(const Executor& executor, const topology& atoms, const Model& van_der_waals, const Coulomb& coulomb = {},
-                   const list_options& lists = {}, Summation summation = {});
+  force_calculator(const Executor& executor, const topology& atoms, const Model& van_der_waals,
+                   const Coulomb& coulomb = {}, const list_options& lists = {}, Summation summation = {});
 
   /// With a checked list, waits once, and more if it rebuilds. With a scheduled list, neither waits nor allocates, and
   /// can be captured in a graph. A replay uses the box of the latest call, not that of the capture.
@@ -66,6 +66,9 @@ class force_calculator {
 
   /// PME's parameters, once they are given or chosen.
   [[nodiscard]] std::optional<pme_parameters> parameters() const;
+
+  /// What `choose_lists` needs to know. An evaluation or a rebuild must have come first.
+  [[nodiscard]] pair_profile pair_terms() const;
 
   /// `compute`, with its stages timed one after the other instead of side by side. Waits.
   [[nodiscard]] std::vector<stage_time> profile(input_vectors<space> positions, const box& cell,
@@ -147,6 +150,11 @@ void force_calculator<E, M, C, S>::retune() {
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 std::optional<pme_parameters> force_calculator<E, M, C, S>::parameters() const {
   return engine_->parameters();
+}
+
+template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
+pair_profile force_calculator<E, M, C, S>::pair_terms() const {
+  return engine_->pair_terms();
 }
 
 }  // namespace sparticle

@@ -11,11 +11,12 @@ namespace sparticle {
 /// numbers, and its last axis has `grid[2] / 2 + 1` elements. A plan is made for one pair of arrays, and may overwrite
 /// both then; `backward` may overwrite its input. Neither call waits or allocates.
 template <class Fft, class Executor, class T>
-concept fft_policy = std::constructible_from<typename Fft::template plan<T>, const Executor&, std::array<int, 3>, /*real*/ T*, /*complex*/ T*> &&
- requires(const Executor& executor, typename Fft::template plan<T>& plan) {
-  plan.forward(executor);
-  plan.backward(executor);
-};
+concept fft_policy = std::constructible_from<typename Fft::template plan<T>, const Executor&, std::array<int, 3>,
+                                             /*real*/ T*, /*complex*/ T*> &&
+                     requires(const Executor& executor, typename Fft::template plan<T>& plan) {
+                       plan.forward(executor);
+                       plan.backward(executor);
+                     };
 
 /// cuFFT on the GPU and FFTW on the host.
 struct default_fft {};

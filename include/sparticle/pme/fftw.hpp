@@ -53,7 +53,8 @@ struct fftw {
         }
       }
       if (!forward_ || !backward_) {
-        throw vendor_error{0, detail::text("FFTW has no plan for ", grid[0], " x ", grid[1], " x ", grid[2], " points")};
+        throw vendor_error{0,
+                           detail::text("FFTW has no plan for ", grid[0], " x ", grid[1], " x ", grid[2], " points")};
       }
     }
 

@@ -78,7 +78,8 @@ mesh_calculator<Executor, Pme, Summation>::mesh_calculator(Executor executor, co
 template <executor Executor, mesh_policy Pme, summation Summation>
 void mesh_calculator<Executor, Pme, Summation>::set_topology(const topology& atoms) {
   const auto& parameters = parts_->mesh.policy().options().parameters;
-  if (!parameters) throw invalid_argument{"a mesh_calculator needs pme_options::parameters, such as a force_calculator's"};
+  if (!parameters)
+    throw invalid_argument{"a mesh_calculator needs pme_options::parameters, such as a force_calculator's"};
   detail::require(atoms.ghosts == 0, "the mesh needs the whole system, but the topology has ", atoms.ghosts, " ghosts");
   parts_->status.refuse_capture("set_topology()");
   const topology charged = detail::checked({.types = atoms.types, .charges = atoms.charges}, 0);

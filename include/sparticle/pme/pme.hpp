@@ -19,10 +19,10 @@ namespace sparticle {
 struct pme_options {
   double cutoff = 0;
   double coulomb_constant = 0;
-  double tolerance = 4e-4;                    ///< The bound on the RMS force error over `reference_force`.
-  std::optional<double> reference_force{};    ///< Default: the RMS force at the first call.
+  double tolerance = 4e-4;                     ///< The bound on the RMS force error over `reference_force`.
+  std::optional<double> reference_force{};     ///< Default: the RMS force at the first call.
   std::optional<pme_parameters> parameters{};  ///< If given, they are used as they are and `tolerance` is ignored.
-  bool shifted = false;                       ///< Make the pair energy zero at the cut-off.
+  bool shifted = false;                        ///< Make the pair energy zero at the cut-off.
   /// For a box with one open axis, along which all atoms lie within its height: the mesh's box is this many times as
   /// high, and the slab correction removes what the copies still see of each other. 3 is usual.
   std::optional<double> slab_factor{};
@@ -70,7 +70,8 @@ class pme : public detail::coulomb_base {
     const int axis = !periodic.x ? 0 : !periodic.y ? 1 : 2;
     const double height = given.height(axis);
     const double gap = (*options_.slab_factor - 1) * height;
-    detail::require(gap >= cutoff(), "slab_factor leaves a gap of ", gap, "; it must be at least the cut-off, ", cutoff());
+    detail::require(gap >= cutoff(), "slab_factor leaves a gap of ", gap, "; it must be at least the cut-off, ",
+                    cutoff());
     vec3<vec3<double>> edges{given.edge(0), given.edge(1), given.edge(2)};
     edges[axis] = (height + gap) * height * given.dual(axis);
     return {edges.x, edges.y, edges.z};

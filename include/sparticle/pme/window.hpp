@@ -10,16 +10,17 @@ namespace sparticle {
 
 /// How a charge is shared among `order` grid points along one axis. It is made from the order.
 template <class Window>
-concept mesh_window =
-    std::is_trivially_copyable_v<Window> && std::constructible_from<Window, int> &&
-    requires(const Window& window, float* narrow, double* wide) {
-      // In kernels: the weights of points 0 to order − 1 for a charge at a place in [0, 1], and their derivatives.
-      window.template weights<4>(0.5F, narrow, narrow);
-      window.template weights<4>(0.5, wide, wide);
-      // The Fourier transform, at an angle in radians a grid spacing, and the largest magnitude of any weight.
-      { window.transform(1.0) } -> std::same_as<double>;
-      { window.peak() } -> std::same_as<double>;
-    };
+concept mesh_window = std::is_trivially_copyable_v<Window> && std::constructible_from<Window, int> &&
+                      requires(const Window& window, float* narrow, double* wide) {
+                        // In kernels: the weights of points 0 to order − 1 for a charge at a place in [0, 1], and their
+                        // derivatives.
+                        window.template weights<4>(0.5F, narrow, narrow);
+                        window.template weights<4>(0.5, wide, wide);
+                        // The Fourier transform, at an angle in radians a grid spacing, and the largest magnitude of
+                        // any weight.
+                        { window.transform(1.0) } -> std::same_as<double>;
+                        { window.peak() } -> std::same_as<double>;
+                      };
 
 /// The cardinal B-spline of smooth PME (Essmann and others 1995).
 class b_spline {

@@ -87,8 +87,8 @@ __global__ __launch_bounds__(loop_threads) void sum_each_kernel(std::size_t size
 template <int Count, class Body, class Totals>
 void sum_each(const cuda_executor& executor, std::size_t size, const Body& body, Totals totals) {
   constexpr std::size_t most_blocks = 1024;  // Enough to fill the GPU, and few enough to share the totals.
-  launch(executor, {.blocks = std::min(blocks_for(size, loop_threads), most_blocks)}, sum_each_kernel<Count, Body, Totals>,
-         size, body, totals);
+  launch(executor, {.blocks = std::min(blocks_for(size, loop_threads), most_blocks)},
+         sum_each_kernel<Count, Body, Totals>, size, body, totals);
 }
 
 }  // namespace sparticle::detail

@@ -27,11 +27,13 @@ inline std::vector<water_links> link_waters(const topology& atoms) {
     const water_molecule& water = atoms.waters[index];
     const auto link = [&](int atom, const char* role, water_links to) {
       const auto demand = [&](bool condition, const char* problem) {
-        require(condition, "water ", index, " (oxygen ", water.oxygen, ") has as ", role, " atom ", atom, ", which ", problem);
+        require(condition, "water ", index, " (oxygen ", water.oxygen, ") has as ", role, " atom ", atom, ", which ",
+                problem);
       };
       demand(atom >= 0 && static_cast<std::size_t>(atom) < links.size(), "does not exist");
       demand(links[atom].first < 0, "is listed twice");
-      demand((atom < first_ghost) == (water.oxygen < first_ghost), "is a ghost while its oxygen is not, or the reverse");
+      demand((atom < first_ghost) == (water.oxygen < first_ghost),
+             "is a ghost while its oxygen is not, or the reverse");
       links[atom] = to;
     };
     link(water.oxygen, "oxygen", {larger(water.hydrogens[0], 0), larger(water.hydrogens[1], 0)});

@@ -71,8 +71,12 @@ class engine {
   static constexpr bool has_sites = layers::has_sites;
   static constexpr bool has_mesh = mesh_policy<typename layers::charges>;
   static constexpr bool has_second_list = has_sites && !std::same_as<Model, no_van_der_waals<T>>;
-  static_assert(requires(const pair_policy& policy) { policy.template terms<T>(); },
-                "the van der Waals model and the Coulomb policy must have the same precision");
+  static_assert(
+      requires(const pair_policy& policy) { policy.template terms<T>(); },
+      "the van der Waals model and the Coulomb policy must have the same precision");
+  static_assert(
+      !requires { requires !std::same_as<typename Model::executor_type, Executor>; },
+      "this model keeps its table on another kind of executor");
 
  public:
   engine(const Executor& executor, const Model& model, const Coulomb& coulomb, const list_options& lists)
@@ -164,6 +168,13 @@ class engine {
     return std::nullopt;
   }
 
+  [[nodiscard]] pair_profile pair_terms() {
+    if (!pairs_.list().built() || (has_mesh && !mesh_ready_)) throw state_error{"pair_terms() needs rebuild() first"};
+    pair_profile profile;
+    each_list([&](auto& part, positions_type) { part.describe(profile); });
+    return profile;
+  }
+
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] monitor<Executor>& status() noexcept { return status_; }
   [[nodiscard]] delivery<Executor, T>& results() noexcept { return results_; }
@@ -202,8 +213,8 @@ class engine {
   void require_spacing(const tuned_mesh& tuned, const box& cell) const {
     const double spacing = widest_spacing(mesh_.policy().mesh_box(cell), tuned.parameters.grid);
     if (spacing <= tuned.widest_spacing) return;
-    throw state_error{text("the box has outgrown PME's grid: the spacing is ", spacing, ", and the tolerance holds up to ",
-                           tuned.widest_spacing, "; call retune()")};
+    throw state_error{text("the box has outgrown PME's grid: the spacing is ", spacing,
+                           ", and the tolerance holds up to ", tuned.widest_spacing, "; call retune()")};
   }
 
   void load(output_level level, bool counted) {
@@ -212,8 +223,10 @@ class engine {
 
   void follow_scheduled(const box& cell) {
     each_list([&](auto& part, positions_type) {
-      if (!part.list().built() || (has_mesh && !mesh_ready_)) throw state_error{"a scheduled list needs rebuild() first"};
-      if (!part.list().follow(cell)) throw state_error{"the box has changed by more than the list's buffer; call rebuild()"};
+      if (!part.list().built() || (has_mesh && !mesh_ready_))
+        throw state_error{"a scheduled list needs rebuild() first"};
+      if (!part.list().follow(cell))
+        throw state_error{"the box has changed by more than the list's buffer; call rebuild()"};
     });
   }
 
@@ -252,10 +265,11 @@ class engine {
       std::optional<pme_parameters> chosen = parameters();
       if (!chosen) {
         const double mean_square = charges_.mean_square(status_.executor());
-        tuned_ = tune(mesh_.policy(), covered, size_, mean_square, pairs_.list().density(), [&](const pme_parameters& trial) {
-          use(trial);
-          return trial_forces();
-        });
+        tuned_ = tune(mesh_.policy(), covered, size_, mean_square, pairs_.list().density(),
+                      [&](const pme_parameters& trial) {
+                        use(trial);
+                        return trial_forces();
+                      });
         tuned_without_charges_ = mean_square == 0;
         chosen = tuned_->parameters;
       }

@@ -77,7 +77,8 @@ tuned_mesh tune(const Pme& policy, const box& cell, std::size_t atoms, double me
     const pme_parameters trial = model.choose(0.97 * retreat * margin * bound() / (excess * per_model_error));
     if (best && model.cost(trial) >= model.cost(best->parameters)) break;
     const double predicted = per_model_error * model.error(trial);
-    const double error = std::max(coarsened(rms_difference(forces_with(trial), reference), std::ceil), least_excess * predicted);
+    const double error =
+        std::max(coarsened(rms_difference(forces_with(trial), reference), std::ceil), least_excess * predicted);
     excess = std::min(error / predicted, 1e3);
     smallest = std::min(smallest, error);
     if (error <= margin * bound()) {
@@ -85,8 +86,8 @@ tuned_mesh tune(const Pme& policy, const box& cell, std::size_t atoms, double me
     }
   }
   if (best) return *best;
-  throw invalid_argument{text("PME's tolerance of ", options.tolerance, " cannot be met in this precision; the best was ",
-                              smallest / force)};
+  throw invalid_argument{text("PME's tolerance of ", options.tolerance,
+                              " cannot be met in this precision; the best was ", smallest / force)};
 }
 
 }  // namespace sparticle::detail

@@ -225,7 +225,8 @@ class binning {
     for_each(executor, active_, mark_cluster_start{sorted, starts_.data()});
     running_sum(executor, sorting_, starts_.data(), active_);
     executor.zero_bytes(counts_.data(), sizeof(bin_counts));
-    for_each(executor, size_, place_atom<T>{view(), sorted, sorting_.values.data(), starts_.data(), active_ / 4096 | 1});
+    for_each(executor, size_,
+             place_atom<T>{view(), sorted, sorting_.values.data(), starts_.data(), active_ / 4096 | 1});
 
     const bin_counts counts = fetch(executor, counts_.data());
     const int levels = std::min(2 * place_atom<T>::sample_reach + 1, grid_.z.cells);

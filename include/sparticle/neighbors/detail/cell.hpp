@@ -93,8 +93,8 @@ struct lattice {
   }
 
   [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<T> nearest_image(vec3<T> offset) const {
-    offset -= translation({std::rint(dot(duals.x, offset)), std::rint(dot(duals.y, offset)),
-                           std::rint(dot(duals.z, offset))});
+    offset -= translation(
+        {std::rint(dot(duals.x, offset)), std::rint(dot(duals.y, offset)), std::rint(dot(duals.z, offset))});
     return dot(offset, offset) <= unique_squared ? offset : descend(offset);
   }
 

@@ -34,7 +34,8 @@ struct list_settings {
             " and its outer buffer ", outer, "; they must be finite, with 0 <= inner <= outer");
     if (checked) return;
     lifetime = {options.rebuild_interval, two_lists() ? options.prune_interval : options.rebuild_interval};
-    require(lifetime.rebuild > 0, "a scheduled list's rebuild_interval is ", lifetime.rebuild, "; it must be 1 or more");
+    require(lifetime.rebuild > 0, "a scheduled list's rebuild_interval is ", lifetime.rebuild,
+            "; it must be 1 or more");
     require(lifetime.prune > 0, "a scheduled list's prune_interval is ", lifetime.prune,
             "; it must be 1 or more, unless the two buffers are equal");
   }
@@ -149,7 +150,9 @@ class cluster_list {
   [[nodiscard]] double density() const noexcept { return bins_.density(); }
   [[nodiscard]] bins_view<T> bins() noexcept { return bins_.view(); }
   [[nodiscard]] const list_state<T>* state() const noexcept { return state_.data(); }
-  [[nodiscard]] list_view inner() noexcept { return settings_.two_lists() ? view_of(inner_items_, inner_words_) : outer(); }
+  [[nodiscard]] list_view inner() noexcept {
+    return settings_.two_lists() ? view_of(inner_items_, inner_words_) : outer();
+  }
 
   [[nodiscard]] entry_source<T> source() const noexcept {
     const auto missing = static_cast<std::uint32_t>(size());
@@ -208,8 +211,13 @@ class cluster_list {
     for (;;) {
       list_counts* const counts = &state_.data()->counts;
       executor().zero_bytes(counts, sizeof(list_counts));
-      search(executor(), search_job<T>{bins_.view(), source(), images_, {special_offsets_.data(), special_partners_.data()},
-                                       radii(settings_.outer), outer(), bins_.owned_clusters()});
+      search(executor(), search_job<T>{bins_.view(),
+                                       source(),
+                                       images_,
+                                       {special_offsets_.data(), special_partners_.data()},
+                                       radii(settings_.outer),
+                                       outer(),
+                                       bins_.owned_clusters()});
       const list_counts needed = fetch(executor(), counts);
       if (needed.items <= outer().item_capacity && needed.chunks <= outer().chunk_capacity) return;
       require(needed.chunks < 0xe0000000U, "the pair list needs ", needed.chunks * chunk_size,

@@ -57,7 +57,9 @@ struct entry_source {
     return static_cast<std::uint32_t>(slot) | static_cast<std::uint32_t>(image) << slot_bits;
   }
   [[nodiscard]] SPARTICLE_DETAIL_INLINE std::uint32_t slot(std::uint32_t entry) const { return entry & slot_mask; }
-  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec4<T> atom(std::uint32_t entry) const { return read_only(atoms + slot(entry)); }
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec4<T> atom(std::uint32_t entry) const {
+    return read_only(atoms + slot(entry));
+  }
   [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<T> shift(std::uint32_t entry) const {
     return read_only(shifts + (entry >> slot_bits)).xyz();
   }

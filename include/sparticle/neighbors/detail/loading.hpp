@@ -39,7 +39,8 @@ struct set_cell {
   image_range images;
 
   SPARTICLE_HD void operator()(std::size_t image) const {
-    shifts[image] = join(cell.to_cartesian(images.cells(static_cast<int>(image)).template as<double>()).template as<T>(), T{0});
+    shifts[image] =
+        join(cell.to_cartesian(images.cells(static_cast<int>(image)).template as<double>()).template as<T>(), T{0});
     if (image > 0) return;
     state->cell = cell;
     state->translations = translations;
@@ -96,7 +97,8 @@ struct load_atom {
     if (beyond(reference, limits.outer_squared)) {
       if (limits.rebuild_request == 0) status.report(fault::ran_away, atom);
       if (limits.rebuild_request != 0) atomic_or(&status.shared->requests, limits.rebuild_request);
-    } else if (limits.prune_request != 0 && beyond(prune_references[atom].template as<double>(), limits.inner_squared)) {
+    } else if (limits.prune_request != 0 &&
+               beyond(prune_references[atom].template as<double>(), limits.inner_squared)) {
       atomic_or(&status.shared->requests, limits.prune_request);
     }
   }

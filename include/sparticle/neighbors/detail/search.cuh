@@ -24,7 +24,8 @@ __device__ __forceinline__ int take_places(bool wants, int& count) {
 struct search_memory {
   slot_filter filter;
   small_array<std::uint32_t, most_masked_entries> masked;
-  small_array<std::uint32_t, most_plain_entries> plain;  ///< Those with van der Waals from the front, others from the back.
+  small_array<std::uint32_t, most_plain_entries>
+      plain;  ///< Those with van der Waals from the front, others from the back.
 };
 
 /// Gathers a cluster's entries by kind in shared memory, and writes them out as items. The whole warp calls it.
@@ -41,7 +42,8 @@ struct warp_item_writer {
     const int masked_place = take_places(near && needs_mask, masked);
     const int front_place = take_places(near && !needs_mask && van_der_waals, front);
     const int back_place = most_plain_entries - 1 - take_places(near && !needs_mask && !van_der_waals, back);
-    if (near) (needs_mask ? memory.masked[masked_place] : memory.plain[van_der_waals ? front_place : back_place]) = entry;
+    if (near)
+      (needs_mask ? memory.masked[masked_place] : memory.plain[van_der_waals ? front_place : back_place]) = entry;
     if (masked > most_masked_entries - warp_size || front + back > most_plain_entries - warp_size) flush();
   }
 
@@ -147,7 +149,8 @@ __device__ __forceinline__ void prefetch_item(const std::uint32_t* words, const 
 }
 
 template <real T>
-__global__ __launch_bounds__(search_warps* warp_size) void prune_kernel(const __grid_constant__ prune_job<T> job) {
+__global__ __launch_bounds__(search_warps* warp_size,
+                             sizeof(T) == 4 ? 12 : 8) void prune_kernel(const __grid_constant__ prune_job<T> job) {
   const unsigned index = blockIdx.x * search_warps + warp_index();
   if (!job.status.open() || index >= job.outer.counts->items) return;
   const int lane = lane_index();
@@ -155,22 +158,34 @@ __global__ __launch_bounds__(search_warps* warp_size) void prune_kernel(const __
   prefetch_item(job.outer.words, item);
   const std::uint32_t* from = job.outer.words + item.entries_at();
   std::uint32_t* to = job.inner.words + item.entries_at();
-  for (int k = lane - whole_chunks(item.masked_end); k < 0; k += warp_size) to[k] = from[k];
+  asm("" : "+l"(to));  // Or the compiler would work this address out again for every store.
+#pragma unroll 1
+  for (int k = lane - whole_chunks(item.masked_end); k < 0; k += warp_size) __stcs(to + k, from[k]);
 
+  // Two chunks at a time, with the next two on their way.
   const proximity<T> cluster{job.source, item.first, item.atoms, job.radii};
-  const auto entry_at = [&](int k) { return k < item.end ? __ldcs(from + k) : 0; };
+  const int masked_end = item.masked_end;
+  const int van_der_waals_end = item.van_der_waals_end;
+  const int end = item.end;
+  const auto entry_at = [&](int k) { return k < end ? __ldcs(from + k) : 0; };
   int kept = 0;
   int van_der_waals_kept = 0;
-  std::uint32_t entry = entry_at(lane);
-  for (int k = lane; k - lane < item.end; k += warp_size) {
-    const std::uint32_t next = entry_at(k + warp_size);
-    const bool van_der_waals = k < item.van_der_waals_end;
-    const bool near = cluster.reaches(cluster.distance_squared(job.source.position(entry)), van_der_waals);
-    const bool keep = k < item.masked_end || (k < item.end && near);
-    const int place = take_places(keep, kept);
+  const auto sift = [&](int k, std::uint32_t entry, T distance) {
+    const bool near = cluster.reaches(distance, k < van_der_waals_end);
+    const bool keep = k < (near ? end : masked_end);
+    const auto place = static_cast<unsigned>(take_places(keep, kept));
     if (keep) __stcs(to + place, entry);
-    van_der_waals_kept += keep && van_der_waals ? 1 : 0;
-    entry = next;
+    if (keep && k < van_der_waals_end) ++van_der_waals_kept;
+  };
+  uint2 next{entry_at(lane), entry_at(lane + warp_size)};
+#pragma unroll 1
+  for (int k = lane; k - lane < end; k += 2 * warp_size) {
+    const uint2 entries = next;
+    next = {entry_at(k + 2 * warp_size), entry_at(k + 3 * warp_size)};
+    const T first = cluster.distance_squared(job.source.position(entries.x));
+    const T second = cluster.distance_squared(job.source.position(entries.y));
+    sift(k, entries.x, first);
+    sift(k + warp_size, entries.y, second);
   }
   item.van_der_waals_end = static_cast<std::uint16_t>(warp_sum(van_der_waals_kept));
   item.end = static_cast<std::uint16_t>(kept);

@@ -56,7 +56,8 @@ class ewald : public detail::coulomb_base {
  public:
   explicit ewald(ewald_options options) : coulomb_base{options.cutoff, options.coulomb_constant}, options_{options} {
     detail::require(detail::is_positive(options.beta), "beta is ", options.beta, "; it must be positive and finite");
-    detail::require(options.pair_tolerance >= 0, "pair_tolerance is ", options.pair_tolerance, "; it must be 0 or more");
+    detail::require(options.pair_tolerance >= 0, "pair_tolerance is ", options.pair_tolerance,
+                    "; it must be 0 or more");
   }
 
   [[nodiscard]] Split split() const { return {options_.beta, cutoff()}; }

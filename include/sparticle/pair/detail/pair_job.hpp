@@ -74,7 +74,8 @@ SPARTICLE_DETAIL_INLINE pair_result<T> evaluate_pair(const Job& job, T r2, bool 
   }
   if constexpr (Job::has_van_der_waals) {
     if (first >= 0 && r2 < job.van_der_waals_cutoff_squared) {
-      result.van_der_waals = job.potential(r2, job.parameters.between(job.potential, job.types[first], job.types[second]));
+      result.van_der_waals =
+          job.potential(r2, job.parameters.between(job.potential, job.types[first], job.types[second]));
     }
   }
   return result;

@@ -13,25 +13,13 @@
 #include <sparticle/pair/detail/warp_parameters.cuh>
 #include <sparticle/pair/detail/warp_sums.cuh>
 
-#ifndef X_WARPS
-#define X_WARPS 1
-#endif
-#ifndef X_RESIDENT
-#define X_RESIDENT 16
-#endif
-#ifndef X_MODE
-#define X_MODE 0
-#endif
-
 namespace sparticle::detail {
 
+/// Warps on one multiprocessor. The loop needs 128 registers in float, and spilling costs more than occupancy gains.
 template <class Job>
-struct pair_tuning {
-  static constexpr int warps = X_WARPS;
-
-  /// The loop needs 128 registers in float, and spilling costs more than occupancy gains.
-  static constexpr int resident_warps = sizeof(typename Job::real_type) == 8 ? 8 : Job::with_totals ? 12 : X_RESIDENT;
-};
+inline constexpr int resident_warps = sizeof(typename Job::real_type) == 8 ? 8
+                                      : Job::with_totals                   ? 12
+                                                                           : 16;
 
 template <class Job>
 class cluster_warp {
@@ -145,7 +133,7 @@ class cluster_warp {
       theirs.force -= force * offset;
     }
 
-    const bool exists = X_MODE == 1 ? theirs.force.x + theirs.force.y + theirs.force.z == 1e30f : place_ < item_.end;
+    const bool exists = place_ < item_.end;
     scatter<Job::per_atom>(job_.sums, slot, exists, join(theirs.force, Job::per_atom ? theirs.potential : 0), shared_);
     if constexpr (Job::per_atom) job_.sums.add_energy(slot, theirs.van_der_waals / 2);
     if constexpr (Job::with_totals) {
@@ -160,11 +148,11 @@ class cluster_warp {
   __device__ __forceinline__ void hand_in() {
     const int atom = lane_index() / 4;
     const bool leads = lane_index() % 4 == 0;
-    atom_result<T> sum{{fold_eight([&](int i) { return own_[i].force.x; }),
-                        fold_eight([&](int i) { return own_[i].force.y; }),
-                        fold_eight([&](int i) { return own_[i].force.z; })},
-                       0,
-                       0};
+    atom_result<T> sum{
+        {fold_eight([&](int i) { return own_[i].force.x; }), fold_eight([&](int i) { return own_[i].force.y; }),
+         fold_eight([&](int i) { return own_[i].force.z; })},
+        0,
+        0};
     if constexpr (Job::per_atom) {
       sum.potential = job_.coulomb_constant * fold_eight([&](int i) { return own_[i].potential; });
       sum.van_der_waals = fold_eight([&](int i) { return own_[i].van_der_waals; });
@@ -199,22 +187,20 @@ class cluster_warp {
   small_array<T, pair_total::coulomb + 1> totals_{};
 };
 
+/// A block is one warp, so that a short list never holds registers while it waits for a long one.
 template <class Job>
-__global__ __launch_bounds__(pair_tuning<Job>::warps* warp_size, pair_tuning<Job>::resident_warps / pair_tuning<Job>::warps) void pair_kernel(const __grid_constant__ Job job) {
+__global__ __launch_bounds__(warp_size, resident_warps<Job>) void pair_kernel(const __grid_constant__ Job job) {
   extern __shared__ uint4 pair_memory[];  // NOLINT(modernize-avoid-c-arrays)
-  const int warp = pair_tuning<Job>::warps > 1 ? warp_index() : 0;
-  const unsigned index = blockIdx.x * pair_tuning<Job>::warps + warp;
-  if (!job.status.open() || index >= job.list.counts->items) return;
-  const list_item item = read_only(job.list.items + index);
-  if (X_MODE != 2) prefetch_item(job.list.words, item);
-  cluster_warp<Job>{job, item, reinterpret_cast<char*>(pair_memory) + warp * cluster_warp<Job>::shared_bytes(job)}.run();
+  if (!job.status.open() || blockIdx.x >= job.list.counts->items) return;
+  const list_item item = read_only(job.list.items + blockIdx.x);
+  prefetch_item(job.list.words, item);
+  cluster_warp<Job>{job, item, reinterpret_cast<char*>(pair_memory)}.run();
 }
 
 template <class Job>
 void run_pairs(const cuda_executor& executor, const Job& job) {
-  constexpr int warps = pair_tuning<Job>::warps;
-  const auto shared_bytes = static_cast<std::size_t>(warps * cluster_warp<Job>::shared_bytes(job));
-  launch(executor, {blocks_for(job.list.item_capacity, warps), warps * warp_size, shared_bytes}, pair_kernel<Job>, job);
+  const auto shared_bytes = static_cast<std::size_t>(cluster_warp<Job>::shared_bytes(job));
+  launch(executor, {job.list.item_capacity, warp_size, shared_bytes}, pair_kernel<Job>, job);
 }
 
 }  // namespace sparticle::detail

@@ -45,7 +45,8 @@ void run_item(const Job& job, const list_item& item, unsigned spread) {
       }
       if constexpr (Job::per_atom) {
         own[i] = own[i] + atom_result<T>{{}, charge * coulomb.energy, van_der_waals.energy / 2};
-        other = other + atom_result<T>{{}, job.coulomb_constant * cluster[i].w * coulomb.energy, van_der_waals.energy / 2};
+        other =
+            other + atom_result<T>{{}, job.coulomb_constant * cluster[i].w * coulomb.energy, van_der_waals.energy / 2};
       }
     }
     if (other.force == vec3<T>{} && !Job::per_atom) continue;

@@ -55,7 +55,8 @@ struct pair_source {
     atom_result<T> sum = sums.read(slot_of[atom], per_atom);
     if (per_atom && atom < first_ghost) {
       sum.potential += static_cast<T>(self_potential) * charges[atom];
-      if (tail_by_type != nullptr) sum.van_der_waals += static_cast<T>(tail_by_type[types[atom]] / state->cell.volume());
+      if (tail_by_type != nullptr)
+        sum.van_der_waals += static_cast<T>(tail_by_type[types[atom]] / state->cell.volume());
     }
     return sum;
   }
@@ -128,6 +129,23 @@ class pair_part {
   [[nodiscard]] double cutoff() const { return std::max(model_.cutoff(), coulomb_.cutoff()); }
   [[nodiscard]] cluster_list<Executor, T>& list() noexcept { return list_; }
 
+  /// Fills in the terms that this part has.
+  void describe(pair_profile& profile) const {
+    profile.density = std::max(profile.density, list_.density());
+    if constexpr (context::has_van_der_waals) {
+      profile.van_der_waals_cutoff = model_.cutoff();
+      profile.van_der_waals = [model = model_](double r, int first, int second) {
+        return model.potential()(static_cast<T>(r * r), model.parameters(first, second)).energy;
+      };
+    }
+    if constexpr (has_coulomb) {
+      profile.coulomb_cutoff = coulomb_.cutoff();
+      profile.coulomb = [constant = coulomb_.coulomb_constant(), terms = coulomb_.template terms<T>()](double r) {
+        return constant * terms(static_cast<T>(r * r)).energy;
+      };
+    }
+  }
+
   /// Also clears the sums, as `rebuild` does.
   void load(positions_type positions, output_level level, bool counted) {
     list_.load(positions, charges_.view(), counted, clearing(level));
@@ -155,8 +173,9 @@ class pair_part {
   }
 
   [[nodiscard]] pair_source<T, Summation> source() {
-    return {sums(),       list_.bins().slot_of, totals_.view().results, list_.state(), types_.data(), charges_.view().values,
-            first_ghost_, self_potential(),     tail_.first,            tail_.second,  tail_by_type_.data()};
+    return {sums(),        list_.bins().slot_of,   totals_.view().results, list_.state(),
+            types_.data(), charges_.view().values, first_ghost_,           self_potential(),
+            tail_.first,   tail_.second,           tail_by_type_.data()};
   }
 
  private:
@@ -248,8 +267,9 @@ class pair_part {
 
   template <class Job>
   void evaluate_special(const Job& job) {
-    const special_pairs<Job> body{job,           special_pairs_.data(),         factors_.data(), factors_.size(), list_.bins().slot_of,
-                                  list_.state(), static_cast<int>(first_ghost_)};
+    const special_pairs<Job> body{
+        job,           special_pairs_.data(),         factors_.data(), factors_.size(), list_.bins().slot_of,
+        list_.state(), static_cast<int>(first_ghost_)};
     if constexpr (Job::with_totals) {
       sum_each<pair_total::excluded + 1>(executor(), special_pairs_.size(), body, totals_.view());
     } else {

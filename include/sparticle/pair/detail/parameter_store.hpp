@@ -19,7 +19,8 @@ struct parameter_view {
   static constexpr parameter_storage storage = Storage;
 
   /// Bytes for one type's parameters with a cluster's atoms. The padding puts types into different banks.
-  static constexpr int staged_stride = cluster_size * sizeof(parameters) + (alignof(parameters) > 16 ? alignof(parameters) : 16);
+  static constexpr int staged_stride =
+      cluster_size * sizeof(parameters) + (alignof(parameters) > 16 ? alignof(parameters) : 16);
 
   texture_view<parameters> table;
   int types;
@@ -28,7 +29,8 @@ struct parameter_view {
     return Storage == parameter_storage::texture ? table[index] : read_only(table.data + index);
   }
 
-  [[nodiscard]] SPARTICLE_DETAIL_INLINE parameters between(const Potential& /*potential*/, int first, int second) const {
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE parameters between(const Potential& /*potential*/, int first,
+                                                           int second) const {
     return at(first * types + second);
   }
 };
@@ -88,7 +90,7 @@ class parameter_store {
 
  private:
   using parameters = typename potential_type::parameters;
-  static constexpr int most_staged_bytes = 24 * 1024;  ///< A warp.
+  static constexpr int most_staged_bytes = 40 * 1024;  ///< A warp.
   static constexpr int profitable_staged_bytes = 5 * 1024;
 
   [[nodiscard]] int staged_bytes() const { return types_ * view_type<parameter_storage::shared>::staged_stride; }

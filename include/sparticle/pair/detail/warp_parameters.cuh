@@ -20,7 +20,8 @@ struct warp_parameters {
   __host__ __device__ static int shared_bytes(const view_type& /*view*/) { return cluster_size * sizeof(int); }
 
   /// `type` is that of cluster atom `lane % cluster_size`.
-  __device__ __forceinline__ warp_parameters(const Potential& /*potential*/, const view_type& from, int type, void* shared)
+  __device__ __forceinline__ warp_parameters(const Potential& /*potential*/, const view_type& from, int type,
+                                             void* shared)
       : view{from}, rows{static_cast<int*>(shared)} {
     if (lane_index() < cluster_size) rows[lane_index()] = type * view.types;
   }
@@ -65,7 +66,9 @@ struct warp_parameters<Potential, parameter_storage::by_rule> {
   const view_type& view;
   type_parameters* own;
 
-  __host__ __device__ static int shared_bytes(const view_type& /*view*/) { return cluster_size * sizeof(type_parameters); }
+  __host__ __device__ static int shared_bytes(const view_type& /*view*/) {
+    return cluster_size * sizeof(type_parameters);
+  }
 
   __device__ __forceinline__ warp_parameters(const Potential& rule, const view_type& from, int type, void* shared)
       : potential{rule}, view{from}, own{static_cast<type_parameters*>(shared)} {

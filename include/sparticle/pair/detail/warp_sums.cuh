@@ -56,6 +56,7 @@ __device__ __forceinline__ void scatter(const slot_sums<T, Summation>& sums, std
 }
 
 template <class Sums>
-inline constexpr int scatter_bytes = sizeof(typename Sums::word) == 4 ? 0 : warp_size * sizeof(vec4<typename Sums::word>);
+inline constexpr int scatter_bytes =
+    sizeof(typename Sums::word) == 4 ? 0 : warp_size * sizeof(vec4<typename Sums::word>);
 
 }  // namespace sparticle::detail

@@ -48,9 +48,10 @@ struct tail_term {
 template <real T, switching Switch = switching::none, parameter_storage Storage = parameter_storage::automatic>
 class lennard_jones {
  public:
-  using potential_type = std::conditional_t<
-      Switch == switching::none, detail::lennard_jones_terms<T>,
-      std::conditional_t<Switch == switching::force, detail::force_switched_terms<T>, detail::potential_switched_terms<T>>>;
+  using potential_type =
+      std::conditional_t<Switch == switching::none, detail::lennard_jones_terms<T>,
+                         std::conditional_t<Switch == switching::force, detail::force_switched_terms<T>,
+                                            detail::potential_switched_terms<T>>>;
   static constexpr parameter_storage storage = Storage;
 
   /// σ and ε of each type, combined by the options' rule.
@@ -113,8 +114,12 @@ class lennard_jones {
       return {{geometric(), 0, 0}, T(start), T(1 / width)};
     } else {
       const auto a = [&](int n) { return ((n + 1) * start - (n + 4) * end) / std::pow(end, n + 2) / (width * width); };
-      const auto b = [&](int n) { return ((n + 3) * end - (n + 1) * start) / std::pow(end, n + 2) / detail::cube(width); };
-      const auto shift = [&](int n) { return std::pow(end, -n) / n - (a(n) / 3 + b(n) * width / 4) * detail::cube(width); };
+      const auto b = [&](int n) {
+        return ((n + 3) * end - (n + 1) * start) / std::pow(end, n + 2) / detail::cube(width);
+      };
+      const auto shift = [&](int n) {
+        return std::pow(end, -n) / n - (a(n) / 3 + b(n) * width / 4) * detail::cube(width);
+      };
       return {{geometric(), T(shift(6)), T(shift(12))}, T(start), T(a(6)), T(b(6)), T(a(12)), T(b(12))};
     }
   }

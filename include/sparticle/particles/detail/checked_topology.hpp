@@ -36,7 +36,9 @@ inline topology checked(topology given, int type_count) {
             ", ", j, ") needs two different atoms, numbered from 0 and below ", size);
     if (j < i) std::swap(i, j);
   };
-  const auto among_ghosts = [&](const atom_pair& pair) { return static_cast<std::size_t>(pair[0]) >= size - given.ghosts; };
+  const auto among_ghosts = [&](const atom_pair& pair) {
+    return static_cast<std::size_t>(pair[0]) >= size - given.ghosts;
+  };
 
   auto& scaled = given.scaled_pairs;
   for (scaled_pair& pair : scaled) {

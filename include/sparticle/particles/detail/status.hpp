@@ -34,9 +34,9 @@ enum class fault : std::uint8_t {
   const std::size_t atom = ~static_cast<std::uint32_t>(word);
   switch (static_cast<fault>(word >> 32)) {
     case fault::force:
-      throw atom_error{atom, "its force is not finite; does it overlap another atom?"};
+      throw atom_error{atom, "its force is not finite; is it too near another atom?"};
     case fault::overflow:
-      throw atom_error{atom, "its force or energy overflows the fixed-point sums; does it overlap another atom?"};
+      throw atom_error{atom, "its force or energy overflows the fixed-point sums; is it too near another atom?"};
     case fault::ran_away:
       throw atom_error{atom, "it has moved by more than the cut-off since the pair list was rebuilt"};
     case fault::outside_slab:
@@ -101,8 +101,7 @@ void assign(const Executor& executor, T* target, const T& value) {
 template <executor Executor>
 class monitor {
  public:
-  explicit monitor(Executor executor)
-      : executor_{std::move(executor)}, status_{allocate_zeros<status>(executor_, 1)} {}
+  explicit monitor(Executor executor) : executor_{std::move(executor)}, status_{allocate_zeros<status>(executor_, 1)} {}
 
   [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
   [[nodiscard]] unsigned generation() const noexcept { return generation_; }

@@ -60,7 +60,8 @@ struct mesh_job {
   /// From the potential's gradient along the grid's axes.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE vec4<T> result(vec4<T> field, T charge) const {
     const vec3<vec3<T>>& duals = geometry->duals;
-    const vec3<T> slope = field.x * T(points.x) * duals.x + field.y * T(points.y) * duals.y + field.z * T(points.z) * duals.z;
+    const vec3<T> slope =
+        field.x * T(points.x) * duals.x + field.y * T(points.y) * duals.y + field.z * T(points.z) * duals.z;
     return join(-charge * slope, field.w);
   }
 };

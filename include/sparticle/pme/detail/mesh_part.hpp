@@ -71,18 +71,24 @@ class mesh_part {
   }
 
   /// On `lane`, which may be another stream than the monitor's. Does not wait.
-  void evaluate(const Executor& lane, input_vectors<space> positions, output_level level, stage_clock<Executor>& clock) {
+  void evaluate(const Executor& lane, input_vectors<space> positions, output_level level,
+                stage_clock<Executor>& clock) {
     grids_->captured = grids_->captured || lane.capturing();
     const vec3<int> points{parameters_.grid[0], parameters_.grid[1], parameters_.grid[2]};
-    const mesh_job<T, space, window_type> job{status_.gate(),   positions,
-                                              charges_.view(),  atoms_,
+    const mesh_job<T, space, window_type> job{status_.gate(),
+                                              positions,
+                                              charges_.view(),
+                                              atoms_,
                                               farthest_position * policy_.cutoff(),
-                                              geometry_.data(), points,
+                                              geometry_.data(),
+                                              points,
                                               window_type{parameters_.order},
-                                              grids_->numbers.data(), results_.data()};
-    const solve_wave<T, split_type> solve{status_.gate(),        geometry_.data(), points,
-                                          deconvolution_.data(), split(),          static_cast<T>(policy_.coulomb_constant()),
-                                          grids_->waves.data()};
+                                              grids_->numbers.data(),
+                                              results_.data()};
+    const solve_wave<T, split_type> solve{
+        status_.gate(),        geometry_.data(), points,
+        deconvolution_.data(), split(),          static_cast<T>(policy_.coulomb_constant()),
+        grids_->waves.data()};
     const bool with_totals = level != output_level::forces;
     const bool with_moments = with_totals || policy_.options().slab_factor;
     if (with_moments) {

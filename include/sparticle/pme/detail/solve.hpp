@@ -18,7 +18,7 @@ struct mesh_total {
   static constexpr int energy = 6;
   static constexpr int charge = 7;
   static constexpr int charge_squared = 8;
-  static constexpr int dipole = 9;  ///< Σ q z along a slab's normal,
+  static constexpr int dipole = 9;   ///< Σ q z along a slab's normal,
   static constexpr int spread = 10;  ///< and Σ q z².
   static constexpr int count = 11;
 };
@@ -119,7 +119,8 @@ struct mesh_source {
       const double z = height(atom);
       const double dipole = totals[mesh_total::dipole];
       sum.force -= (2 * slab_strength() * charges[atom] * (dipole - net * z) * normal()).template as<T>();
-      potential += slab_strength() * (2 * dipole * z - totals[mesh_total::spread] - net * (z * z + square(period()) / 6));
+      potential +=
+          slab_strength() * (2 * dipole * z - totals[mesh_total::spread] - net * (z * z + square(period()) / 6));
     }
     sum.potential += static_cast<T>(potential);
     return sum;
@@ -141,7 +142,9 @@ struct mesh_source {
 
   [[nodiscard]] SPARTICLE_HD double period() const { return geometry->cell.height(geometry->open_axis); }
   [[nodiscard]] SPARTICLE_HD vec3<double> normal() const { return period() * geometry->cell.dual(geometry->open_axis); }
-  [[nodiscard]] SPARTICLE_HD double slab_strength() const { return 2 * pi * coulomb_constant / geometry->cell.volume(); }
+  [[nodiscard]] SPARTICLE_HD double slab_strength() const {
+    return 2 * pi * coulomb_constant / geometry->cell.volume();
+  }
 
   /// Above atom 0. No result depends on the origin, and this one keeps the sums small.
   [[nodiscard]] SPARTICLE_HD double height(std::size_t atom) const {

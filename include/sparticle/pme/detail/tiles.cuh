@@ -8,14 +8,10 @@
 #include <sparticle/core/detail/loops.cuh>
 #include <sparticle/pme/detail/mesh_job.hpp>
 
-#ifndef X_TILE_THREADS
-#define X_TILE_THREADS 128
-#endif
-
 namespace sparticle::detail {
 
 inline constexpr int tile_edge = 8;
-inline constexpr int tile_threads = X_TILE_THREADS;
+inline constexpr int tile_threads = 224;  ///< Enough for the 180 or so atoms that a tile of water has.
 
 /// Some atoms of one tile, as consecutive records.
 struct tile_batch {
@@ -53,8 +49,8 @@ struct tile_bins {
 
 /// Also clears the `cleared` 16-byte units of the grid that is about to be summed into.
 template <class Job, real T>
-__global__ __launch_bounds__(loop_threads) void deal_kernel(const __grid_constant__ Job job, tile_bins<T> bins, uint4* grid,
-                                                            std::size_t cleared) {
+__global__ __launch_bounds__(loop_threads) void deal_kernel(const __grid_constant__ Job job, tile_bins<T> bins,
+                                                            uint4* grid, std::size_t cleared) {
   if (!job.status.open()) return;
   const std::size_t atom = thread_index();
   const unsigned dealing = __ballot_sync(whole_warp, atom < job.atoms);

@@ -81,7 +81,8 @@ __global__ __launch_bounds__(tile_threads) void spread_kernel(const __grid_const
         for (int j = 0; j < Order; ++j) {
           const T share = scale * record.w * weights.x.values[i] * weights.y.values[j];
 #pragma unroll
-          for (int k = 0; k < Order; ++k) number.add(corner + layout::at(i, j, k), layout::size, share, weights.z.values[k]);
+          for (int k = 0; k < Order; ++k)
+            number.add(corner + layout::at(i, j, k), layout::size, share, weights.z.values[k]);
         }
       }
     }
@@ -120,7 +121,8 @@ __global__ __launch_bounds__(tile_threads) void gather_kernel(const __grid_const
   for (int index = static_cast<int>(blockIdx.x); index < batches; index += static_cast<int>(gridDim.x)) {
     const tile_batch batch = bins.batch(index);
     if (batch.atoms == 0) continue;
-    layout::each_point(batch.origin, job.points, [&](int local, int global) { tile[local] = __ldg(job.grid + global); });
+    layout::each_point(batch.origin, job.points,
+                       [&](int local, int global) { tile[local] = __ldg(job.grid + global); });
     __syncthreads();
 
     if (threadIdx.x == 0 && index < bins.tile_count) bins.counts[index * bins.count_stride] = 0;
@@ -171,7 +173,8 @@ class grid_transfer<cuda_executor, T, Summation> {
     launch(executor, shape(), spread_kernel<Order, Job, T, std::remove_pointer_t<decltype(sums(job))>>, job, bins(),
            number, sums(job));
     if constexpr (fixed) {
-      for_each(executor, job.grid_size(), convert_point<T>{job.status, number, job.charges, integers_.data(), job.grid});
+      for_each(executor, job.grid_size(),
+               convert_point<T>{job.status, number, job.charges, integers_.data(), job.grid});
     }
   }
 
@@ -199,7 +202,8 @@ class grid_transfer<cuda_executor, T, Summation> {
 
   [[nodiscard]] tile_bins<T> bins() {
     int* const spilled = counts_.data() + std::size_t{1} * tile_count_ * tile_bins<T>::count_stride;
-    return {tiles_, tile_count_, capacity_, counts_.data(), spilled, spill_tiles_.data(), records_.data(), atom_of_.data()};
+    return {tiles_,  tile_count_,         capacity_,       counts_.data(),
+            spilled, spill_tiles_.data(), records_.data(), atom_of_.data()};
   }
 
   vec3<int> tiles_;

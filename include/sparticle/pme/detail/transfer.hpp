@@ -45,7 +45,8 @@ class grid_transfer<host_executor, T, Summation> {
           if (!owned(along_x[i])) continue;
           for (int j = 0; j < Order; ++j) {
             const T share = atom.charge * weights.x.values[i] * weights.y.values[j];
-            for (int k = 0; k < Order; ++k) job.grid[along_x[i] + along_y[j] + along_z[k]] += share * weights.z.values[k];
+            for (int k = 0; k < Order; ++k)
+              job.grid[along_x[i] + along_y[j] + along_z[k]] += share * weights.z.values[k];
           }
         }
       }

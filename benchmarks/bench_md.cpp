@@ -1,0 +1,184 @@
+// Times whole steps by the wall clock, and measures the force error and the energy drift of the very settings it timed.
+
+#include <chrono>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "benchmarks/measure.hpp"
+#include "support/dynamics.hpp"
+
+namespace {
+
+using namespace bench;
+
+constexpr int report_interval = 1000;
+constexpr double force_error_limit = 4.2e-4;
+
+struct settings {
+  int steps = 0;
+  double drift_time = 0;
+  std::optional<double> drift;
+  double tolerance = force_error_limit;
+  double coulomb_cutoff = 1.0;
+  std::vector<double> lists;
+  bool checked = false;
+  bool averages = false;
+};
+
+struct plan {
+  support::system system;
+  sp::simulation_options options;
+  double drift_limit;
+};
+
+plan prepare(const std::string& name, const settings& chosen) {
+  const bool argon = name.starts_with("lj");
+  const double time_step = argon ? 0.010782 : 0.002;
+  const double drift_limit = argon ? 1.8e-4 : 7e-5;
+  plan result{support::workload(name),
+              {.time_step = time_step,
+               .temperature = argon ? 86.25 : 300,
+               .boltzmann_constant = sp::units::boltzmann_kj,
+               .relaxation_time = 1000 * time_step,
+               .drift = chosen.drift.value_or(drift_limit),
+               .seed = 1},
+              drift_limit};
+  support::model& model = result.system.model;
+  model.lennard_jones.shifted = model.coulomb.shifted = true;
+  model.coulomb.cutoff = chosen.coulomb_cutoff;
+  model.coulomb.tolerance = chosen.tolerance;
+  if (chosen.checked) result.options.lists.emplace();
+  if (!chosen.lists.empty()) {
+    sp::detail::require(chosen.lists.size() == 4, "--lists needs 4 numbers, not ", chosen.lists.size());
+    result.options.lists = {sp::list_lifetime::scheduled, chosen.lists[0], chosen.lists[1],
+                            static_cast<int>(chosen.lists[2]), static_cast<int>(chosen.lists[3])};
+  }
+  return result;
+}
+
+/// A perfect lattice gives half of its kinetic energy to the potential, so it starts twice as hot, and melts.
+template <sp::real T, class Executor>
+void melt(const Executor& executor, plan& given) {
+  sp::simulation_options hot = given.options;
+  hot.temperature *= 2;
+  hot.relaxation_time.reset();
+  support::running_system<T, Executor> run{executor, given.system, hot};
+  run.simulation.run(report_interval);
+  given.system.positions = run.positions();
+  given.system.velocities = run.velocities();
+}
+
+/// The largest over one lifetime of the list, at its first and last steps and at those before a prune.
+template <class Run>
+double force_error(Run& run, support::system given) {
+  const sp::list_options& lists = run.simulation.lists();
+  const int lifetime = std::max(lists.rebuild_interval, 1);
+  static_cast<void>(run.simulation.measure());
+  auto reference = converged_calculator(run.executor, given);
+  double worst = 0;
+  for (int age = 1; age <= lifetime; ++age) {
+    if (age > 1) run.simulation.run(1);
+    if (age > 1 && age < lifetime && age % lists.prune_interval != 0) continue;
+    const auto exact = support::evaluate(run.executor, *reference, run.positions(), given.box, support::wanted::forces);
+    worst = std::max(worst, support::relative_error(run.forces(), exact.forces));
+  }
+  return worst;
+}
+
+/// The mean, and its standard error from ten blocks.
+std::string average(const std::vector<double>& values) {
+  const auto mean = [](auto first, auto last) {
+    return std::accumulate(first, last, 0.0) / static_cast<double>(last - first);
+  };
+  const auto size = std::ssize(values) / 10;
+  const double whole = mean(values.begin(), values.begin() + 10 * size);
+  double squares = 0;
+  for (int block = 0; block < 10; ++block) {
+    squares += std::pow(mean(values.begin() + block * size, values.begin() + (block + 1) * size) - whole, 2);
+  }
+  return text(whole, "+-", brief(std::sqrt(squares / 90)));
+}
+
+template <sp::real T, class Executor>
+bool run_workload(const Executor& executor, const std::string& name, const settings& chosen) {
+  plan given = prepare(name, chosen);
+  if (name.starts_with("lj")) melt<T>(executor, given);
+  const auto atoms = static_cast<double>(given.system.positions.size());
+  support::running_system<T, Executor> run{executor, given.system, given.options};
+  const sp::list_options& lists = run.simulation.lists();
+  const auto run_with_reports = [&](int steps) {
+    for (int done = 0; done < steps; done += report_interval) {
+      run.simulation.run(report_interval);
+      static_cast<void>(run.simulation.measure());
+    }
+  };
+
+  // Each report starts a new list, so a whole number of reports is a whole number of lifetimes.
+  const int steps =
+      (std::max(chosen.steps, atoms < 1e5 ? 5000 : 1000) + report_interval - 1) / report_interval * report_interval;
+  run_with_reports(report_interval);
+  const auto start = std::chrono::steady_clock::now();
+  run_with_reports(steps);
+  const double time =
+      std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count() / steps;
+
+  const double error = force_error(run, given.system);
+  bool accurate = error <= force_error_limit;
+  std::string notes = text(support::precision_name<T>, ' ', steps, " steps; error=", brief(error));
+  if (chosen.drift_time > 0) {
+    const int samples = static_cast<int>(std::lround(chosen.drift_time / (report_interval * given.options.time_step)));
+    sp::detail::require(samples >= (chosen.averages ? 10 : 2), "--drift-time covers only ", samples, " reports");
+    std::vector<double> conserved{run.simulation.measure().conserved};
+    std::vector<double> energies;
+    std::vector<double> pressures;
+    for (int sample = 0; sample < samples; ++sample) {
+      run.simulation.run(report_interval);
+      const sp::observables now = run.simulation.measure();
+      conserved.push_back(now.conserved);
+      energies.push_back(now.potential / atoms);
+      pressures.push_back(16.6053907 * now.pressure.trace() / 3);
+    }
+    const double drift = support::fitted_slope(conserved) / (atoms * report_interval * given.options.time_step);
+    accurate = accurate && std::abs(drift) <= given.drift_limit;
+    notes += text(" drift=", brief(drift), " over ", chosen.drift_time, " ps");
+    if (chosen.averages) notes += text("; kJ/mol an atom ", average(energies), " bar ", average(pressures));
+  }
+  notes += chosen.checked ? "; checked list"
+                          : text("; outer ", brief(lists.outer_buffer.value_or(0)), " every ", lists.rebuild_interval,
+                                 ", inner ", brief(lists.inner_buffer.value_or(0)), " every ", lists.prune_interval);
+  print_row("sparticle", name, time, text(notes, "; ", describe(run.calculator->parameters())));
+  return accurate;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  support::command_line options{"Times whole steps. Rows: who, workload, milliseconds a step, notes", "float"};
+  std::vector<std::string> names;
+  settings chosen;
+  options.option("workloads", names,
+                 "Such as water-24k (the default), water-192k, water-1m, water-3m, tip4p-192k, lj-1m");
+  options.option("--steps", chosen.steps, "At least so many are timed, in whole thousands");
+  options.option("--drift-time", chosen.drift_time, "Then measure the energy drift over so many ps");
+  options.flag("--averages", chosen.averages, "Print the mean potential energy and pressure of that time too");
+  options.option("--drift", chosen.drift,
+                 "The drift in kJ/mol/ps an atom that lists are chosen for; by default its limit");
+  options.option("--tolerance", chosen.tolerance, "PME's");
+  options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm");
+  options.option("--lists", chosen.lists,
+                 "Outer and inner buffer, rebuild and prune interval, instead of the chosen ones");
+  options.flag("--checked", chosen.checked, "Use a checked list");
+  return options.run(argc, argv, [&] {
+    if (names.empty()) names = {"water-24k"};
+    return support::with_backend(options, [&]<class T>(const auto& executor, T) {
+      std::cout << "# " << support::describe(executor) << '\n';
+      bool accurate = true;
+      for (const std::string& name : names) accurate = run_workload<T>(executor, name, chosen) && accurate;
+      if (!accurate) throw sp::error{"a force error or a drift is above its limit"};
+      return 0;
+    });
+  });
+}

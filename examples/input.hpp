@@ -1,0 +1,60 @@
+#pragma once
+
+// From a file and the command line to a model, for `forces` and `md`.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/command_line.hpp"
+#include "support/system.hpp"
+
+namespace examples {
+
+/// A system of units, by LAMMPS's name for it, or "gromacs".
+struct unit_system {
+  std::string name;
+  std::string length;
+  std::string energy;
+  std::string pressure;
+  double nanometres = 1;   ///< In one unit of length; 0 for reduced units.
+  double kilojoules = 1;   ///< kJ/mol in one unit of energy.
+  double picoseconds = 1;  ///< In the unit of time of a file's velocities.
+  double coulomb_constant = 1;
+  double boltzmann_constant = 1;
+  double pressure_factor = 1;  ///< From energy over volume.
+};
+
+unit_system units_named(const std::string& name);
+
+struct input_options {
+  std::optional<std::string> units;
+  std::string atom_style = "auto";
+  std::optional<std::string> water;
+  std::optional<double> cutoff;
+  std::optional<double> coulomb_cutoff;
+  std::string rule = "auto";
+  int excluded_bonds = 3;
+  double tolerance = 4e-4;
+  bool tail = false;
+
+  void add_to(support::command_line& line);
+
+  friend bool operator==(const input_options&, const input_options&) = default;
+};
+
+struct input {
+  support::system system;
+  unit_system units;
+  std::vector<std::string> species;  ///< By type.
+  std::vector<std::string> notes;    ///< What the user should know about how the file was understood.
+  bool has_bonded_terms = false;     ///< Beyond those of rigid waters.
+};
+
+/// Everything stays in the file's units.
+input read_input(const std::string& path, const input_options& options);
+
+/// Applies the options that do not depend on a file.
+void choose_methods(input& given, const input_options& options);
+
+}  // namespace examples

@@ -1,0 +1,262 @@
+// Molecular dynamics of rigid water, ions and Lennard-Jones fluids.
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <iomanip>
+#include <iostream>
+#include <optional>
+#include <string>
+
+#include <sparticle/io/extended_xyz.hpp>
+
+#include "examples/md_state.hpp"
+#include "examples/output_file.hpp"
+#include "support/backend.hpp"
+#include "support/dynamics.hpp"
+#include "support/workloads.hpp"
+
+namespace {
+
+namespace sp = sparticle;
+using sp::detail::require;
+using sp::detail::text;
+
+volatile std::sig_atomic_t interrupted = 0;
+
+struct settings {
+  std::string source;
+  examples::input_options input;
+  std::int64_t steps = 1000;
+  std::optional<double> time_step;
+  std::optional<double> temperature;
+  std::optional<double> relaxation_time;
+  std::optional<double> drift;
+  std::optional<int> seed;
+  int log_interval = 100;
+  int trajectory_interval = 1000;
+  std::string output = "md";
+
+  [[nodiscard]] bool continues() const { return source.ends_with(".json"); }
+};
+
+examples::input generate(const settings& chosen) {
+  examples::input given{support::workload(chosen.source), examples::units_named("gromacs"), {"O", "H"}, {}};
+  require(!given.system.masses.empty() && !chosen.input.water && !chosen.input.units, chosen.source,
+          ": a generated box has its own water model and units; --water and --units are for files");
+  if (given.system.topology.waters.empty()) given.species = {"Ar"};
+  examples::choose_methods(given, chosen.input);
+  return given;
+}
+
+examples::md_state first_state(const settings& chosen) {
+  const bool generated =
+      !std::filesystem::exists(chosen.source) && chosen.source.find_first_of("./") == std::string::npos;
+  examples::md_state state{generated ? generate(chosen) : examples::read_input(chosen.source, chosen.input)};
+  support::system& system = state.given.system;
+  const examples::unit_system& units = state.given.units;
+  require(!state.given.has_bonded_terms, chosen.source, " has bonded terms, and md has only rigid water (--water)");
+  require(!system.masses.empty(), chosen.source, " has no masses");
+  const bool reduced = units.nanometres == 0;
+  const bool argon = generated && system.topology.waters.empty();
+  for (double& mass : system.masses) mass *= reduced ? 1 : units.nanometres * units.nanometres / units.kilojoules;
+  for (auto& velocity : system.velocities) velocity = velocity / units.picoseconds;
+  if (support::rms(system.velocities) == 0) system.velocities.clear();
+  state.time_step = reduced ? 0.005 : argon ? 0.01 : 0.002;
+  state.temperature = reduced ? 1 : argon ? 86.25 : 300;
+  state.relaxation_time = 500 * chosen.time_step.value_or(state.time_step);
+  state.drift = reduced ? 5e-4 : 1e-4 / units.kilojoules;
+  return state;
+}
+
+examples::md_state starting_state(const settings& chosen) {
+  require(chosen.steps >= 0 && chosen.log_interval > 0 && chosen.trajectory_interval >= 0,
+          "--log-every must be positive, and --steps and --trajectory-every not negative");
+  require(!chosen.continues() || chosen.input == examples::input_options{},
+          "a state has its own model, so the options for one cannot be given with ", chosen.source);
+  examples::md_state state = chosen.continues() ? examples::read_state(chosen.source) : first_state(chosen);
+  state.time_step = chosen.time_step.value_or(state.time_step);
+  state.temperature = chosen.temperature.value_or(state.temperature);
+  state.relaxation_time = chosen.relaxation_time.value_or(state.relaxation_time);
+  state.drift = chosen.drift.value_or(state.drift);
+  if (chosen.seed) state.seed = *chosen.seed;
+  state.given.system.model.lennard_jones.shifted = state.given.system.model.coulomb.shifted = true;
+  return state;
+}
+
+/// Speed and time left, on one line of a terminal.
+class progress {
+ public:
+  progress(const examples::md_state& start, std::int64_t steps) : start_{start}, steps_{steps} {}
+
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>{clock::now() - began_}.count(); }
+
+  [[nodiscard]] std::string speed(std::int64_t done) const {
+    const double per_day = 86400 * start_.time_step * static_cast<double>(done) / seconds();
+    const bool reduced = start_.given.units.nanometres == 0;
+    return text(std::round(10 * (reduced ? per_day : per_day / 1000)) / 10, reduced ? " tau/day" : " ns/day");
+  }
+
+  void show(std::int64_t done) {
+    if (isatty(STDERR_FILENO) == 0 || seconds() < shown_ + 0.25) return;
+    shown_ = seconds();
+    const auto left =
+        static_cast<std::int64_t>(shown_ * static_cast<double>(steps_ - done) / static_cast<double>(done));
+    std::cerr << "\rstep " << done << " of " << steps_ << ", " << speed(done) << ", " << left / 60 << " min "
+              << left % 60 << " s left\033[K";
+  }
+
+  void clear() const {
+    if (shown_ > 0) std::cerr << "\r\033[K";
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+  const examples::md_state& start_;
+  std::int64_t steps_;
+  clock::time_point began_ = clock::now();
+  double shown_ = 0;
+};
+
+template <sp::real T, class Executor>
+class md_run {
+ public:
+  /// A run that continues under the same name adds to its log and trajectory.
+  md_run(const Executor& executor, const settings& chosen, const examples::md_state& start)
+      : chosen_{chosen},
+        start_{start},
+        appends_{chosen.continues() && std::filesystem::weakly_canonical(chosen.source) ==
+                                           std::filesystem::weakly_canonical(chosen.output + ".json")},
+        log_{chosen.output + ".csv", appends_},
+        state_{chosen.output + ".json"},
+        run_{executor, start.given.system, options_of(start)} {
+    if (chosen.trajectory_interval > 0) trajectory_.emplace(chosen.output + ".xyz", appends_);
+  }
+
+  /// Returns whether it got to the end.
+  bool run() {
+    if (log_.empty()) log();
+    if (trajectory_ && trajectory_->empty()) write_frame();
+    progress meter{start_, chosen_.steps};
+    const std::int64_t last = start_.step + chosen_.steps;
+    while (step() < last && interrupted == 0) {
+      // Short stretches at first and on slow machines, so that Ctrl-C is heard within a second or so.
+      const auto affordable =
+          static_cast<std::int64_t>(static_cast<double>(step() - start_.step) / (2 * meter.seconds()));
+      run_.simulation.run(std::min(
+          {last - step(), steps_to(chosen_.log_interval), steps_to(chosen_.trajectory_interval), affordable + 1}));
+      run_.simulation.check();
+      if (step() % chosen_.log_interval == 0) log();
+      if (trajectory_ && step() % chosen_.trajectory_interval == 0) write_frame();
+      meter.show(step() - start_.step);
+    }
+    meter.clear();
+    const std::string speed = meter.speed(step() - start_.step);
+    const sp::observables end = save();
+    std::cout << (step() < last ? "interrupted" : "finished") << " at step " << step() << ", " << speed
+              << "; temperature " << end.temperature << ", potential energy " << end.potential << ' '
+              << start_.given.units.energy << "\nwrote " << chosen_.output << ".csv, "
+              << (trajectory_ ? chosen_.output + ".xyz, " : "") << chosen_.output << ".json\n";
+    return step() == last;
+  }
+
+ private:
+  static sp::simulation_options options_of(const examples::md_state& state) {
+    return {
+        .time_step = state.time_step,
+        .temperature = state.temperature,
+        .boltzmann_constant = state.given.units.boltzmann_constant,
+        .relaxation_time = state.relaxation_time != 0 ? std::optional{state.relaxation_time} : std::nullopt,
+        .thermostat_interval = static_cast<int>(std::clamp(state.relaxation_time / (10 * state.time_step), 1.0, 100.0)),
+        .drift = state.drift,
+        .seed = static_cast<std::uint64_t>(state.seed),
+        .first_step = state.step};
+  }
+
+  [[nodiscard]] std::int64_t step() const { return run_.simulation.step(); }
+  [[nodiscard]] double time() const {
+    return start_.time + static_cast<double>(step() - start_.step) * start_.time_step;
+  }
+  [[nodiscard]] std::int64_t steps_to(int interval) const {
+    return interval > 0 ? interval - step() % interval : INT64_MAX;
+  }
+
+  void log() {
+    const sp::observables now = run_.simulation.measure();
+    log_.write(text(log_.empty() ? "step,time,potential,kinetic,conserved,temperature,pressure\n" : "",
+                    std::setprecision(12), now.step, ',', time(), ',', now.potential, ',', now.kinetic, ',',
+                    now.conserved - start_.heat, ',', now.temperature, ',',
+                    start_.given.units.pressure_factor * now.pressure.trace() / 3, '\n'));
+  }
+
+  void write_frame() {
+    const examples::input& given = start_.given;
+    const double angstroms = given.units.nanometres > 0 ? 10 * given.units.nanometres : 1;
+    if (!trajectory_) return;
+    trajectory_->write(sp::extended_xyz_frame(given.system.box, run_.positions(), given.system.topology.types,
+                                              given.species, {step(), time(), angstroms}));
+  }
+
+  sp::observables save() {
+    const sp::observables now = run_.simulation.measure();
+    examples::md_state end = start_;
+    end.step = step();
+    end.time = time();
+    end.heat += now.potential + now.kinetic - now.conserved;
+    end.given.system.positions = run_.positions();
+    end.given.system.velocities = run_.velocities();
+    end.given.system.model.coulomb.parameters = run_.calculator->parameters();
+    state_.write(examples::to_json(end));
+    return now;
+  }
+
+  const settings& chosen_;
+  const examples::md_state& start_;
+  bool appends_;
+  examples::output_file log_;
+  examples::output_file state_;
+  std::optional<examples::output_file> trajectory_;
+  support::running_system<T, Executor> run_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  support::command_line line{"Runs rigid water, ions and Lennard-Jones fluids at constant volume", "float"};
+  settings chosen;
+  line.option("source", chosen.source,
+              "A .gro or LAMMPS data file, a .json state to continue, or a box to generate such as water-24k, tip4p-3k "
+              "or lj-32k");
+  line.option("--steps", chosen.steps, "How many to take");
+  line.option("--time-step", chosen.time_step,
+              "In ps; by default 0.002, 0.01 for generated argon, 0.005 in reduced units");
+  line.option("--temperature", chosen.temperature,
+              "In K; by default 300, 86.25 for generated argon, 1 in reduced units");
+  line.option("--relaxation-time", chosen.relaxation_time,
+              "The thermostat's; by default 500 steps; 0 for constant energy");
+  line.option("--drift", chosen.drift, "The energy drift allowed to the lists; by default 1e-4 kJ/mol/ps an atom");
+  line.option("--seed", chosen.seed, "For velocities and thermostat; by default 1");
+  line.option("--log-every", chosen.log_interval, "Steps between rows of the energy log");
+  line.option("--trajectory-every", chosen.trajectory_interval, "Steps between frames; 0 for none");
+  line.option("--output", chosen.output, "The files' name, before .csv, .xyz and .json");
+  chosen.input.add_to(line);
+  return line.run(argc, argv, [&] {
+    const examples::md_state start = starting_state(chosen);
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
+    return support::with_backend(line, [&]<class T>(const auto& executor, T) {
+      std::cout << start.given.system.positions.size() << " atoms; " << support::describe(executor) << ", "
+                << support::precision_name<T> << '\n';
+      for (const std::string& note : start.given.notes) std::cout << "note: " << note << '\n';
+      std::cout << std::flush;
+      md_run<T, std::remove_cvref_t<decltype(executor)>> run{executor, chosen, start};
+      try {
+        return run.run() ? 0 : 1;
+      } catch (const sp::unstable_error& cause) {
+        throw sp::error{text("the run blew up: ", cause.what(), "; the log and the trajectory so far are kept")};
+      }
+    });
+  });
+}

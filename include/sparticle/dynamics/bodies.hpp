@@ -1,0 +1,185 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/core/copy.hpp>
+#include <sparticle/core/xyz_view.hpp>
+#include <sparticle/dynamics/detail/body_loops.hpp>
+#include <sparticle/forces/detail/charge_sites.hpp>
+#include <sparticle/particles/results.hpp>
+#include <sparticle/particles/topology.hpp>
+
+namespace sparticle {
+
+/// What moves, and how. Force over mass must be an acceleration in the caller's units, as with nm, ps, u and kJ/mol.
+struct body_description {
+  std::vector<double> masses{};          ///< By atom.
+  std::vector<water_molecule> waters{};  ///< These are rigid, and all alike.
+  water_geometry geometry{};
+};
+
+/// The reducer of a system that is all in one place. One for domains replaces each sum, in the executor's memory and
+/// order, by its total over the domains.
+struct no_reduction {
+  template <executor Executor>
+  void operator()(const Executor& /*executor*/, view<double, typename Executor::space> /*sums*/) const {}
+};
+
+/// Masses and rigid waters in an executor's memory, with all that needs only them. Molecules may be split across the
+/// boundary. Unless it says so, no call waits or allocates.
+template <executor Executor, real T, class Reducer = no_reduction>
+class bodies {
+ public:
+  using space = typename Executor::space;
+  using vectors = xyz_view<T, space>;
+  using const_vectors = xyz_view<const T, space>;
+
+  /// Waits.
+  bodies(Executor executor, const body_description& given, Reducer reducer = {})
+      : executor_{std::move(executor)}, reducer_{std::move(reducer)}, totals_{executor_} {
+    std::vector<T> masses(given.masses.begin(), given.masses.end());
+    for (std::size_t atom = 0; atom < masses.size(); ++atom) {
+      if (!detail::is_positive(masses[atom])) {
+        throw atom_error{atom, detail::text("its mass is ", given.masses[atom], "; it must be positive and finite")};
+      }
+    }
+    const auto links = detail::link_waters({.types = std::vector<int>(masses.size()), .waters = given.waters});
+    std::vector<int> free_atoms;
+    for (std::size_t atom = 0; atom < links.size(); ++atom) {
+      if (links[atom].first < 0) free_atoms.push_back(static_cast<int>(atom));
+    }
+    masses_ = to_buffer(executor_, masses);
+    free_atoms_ = to_buffer(executor_, free_atoms);
+    if (!given.waters.empty()) store_waters(given);
+
+    const std::vector freedom{3 * static_cast<double>(size() - waters_.size())};
+    auto total = to_buffer(executor_, freedom);
+    reducer_(executor_, total.view());
+    degrees_of_freedom_ = std::max(detail::fetch(executor_, total.data()) - 3, 0.0);
+  }
+
+  [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
+  [[nodiscard]] std::size_t size() const noexcept { return masses_.size(); }
+
+  /// Less three for each water, and three for the centre of mass.
+  [[nodiscard]] double degrees_of_freedom() const noexcept { return degrees_of_freedom_; }
+
+  /// Gives each water in `after` its shape, by forces along its bonds in `before`, which may be the same array.
+  void constrain_positions(const_vectors before, vectors after, const box& cell) {
+    require_sizes(before, after);
+    for_each(executor_, waters_.size(), detail::settle_water<T, space>{kernel_view(cell), before, after});
+  }
+
+  /// Removes the parts of the velocities that would change a water's shape.
+  void constrain_velocities(const_vectors positions, vectors velocities, const box& cell) {
+    require_sizes(positions, velocities);
+    for_each(executor_, waters_.size(), detail::project_water<T, space>{kernel_view(cell), positions, velocities});
+  }
+
+  void remove_center_of_mass_motion(vectors velocities) {
+    for_each(executor_, size(), detail::subtract_mean_velocity<T, space>{sum_motion(velocities), velocities});
+  }
+
+  /// Maxwell velocities for a `thermal_energy` of k T, constrained and with the centre of mass at rest. A seed gives
+  /// the same ones on both back ends, to rounding.
+  void draw_velocities(const_vectors positions, vectors velocities, const box& cell, double thermal_energy,
+                       std::uint64_t seed) {
+    require_sizes(positions, velocities);
+    detail::require(std::isfinite(thermal_energy) && thermal_energy >= 0, "the thermal energy is ", thermal_energy,
+                    "; it must be finite and 0 or more");
+    for_each(executor_, size(), detail::draw_velocity<T, space>{masses_.data(), velocities, thermal_energy, seed});
+    constrain_velocities(positions, velocities, cell);
+    remove_center_of_mass_motion(velocities);
+  }
+
+  /// Σ m v ⊗ v, whose trace is twice the kinetic energy. Waits.
+  [[nodiscard]] symmetric_tensor kinetic_tensor(const_vectors velocities) {
+    return read_tensor(sum_motion(velocities));
+  }
+
+  /// Σ r ⊗ f of the forces that hold the waters rigid against these velocities and forces. Waits.
+  [[nodiscard]] symmetric_tensor constraint_virial(const_vectors positions, const_vectors velocities,
+                                                   const_vectors forces, const box& cell) {
+    require_sizes(positions, velocities, forces);
+    return read_tensor(sum<6>(
+        waters_.size(), detail::add_constraint_virial<T, space>{kernel_view(cell), positions, velocities, forces}));
+  }
+
+ private:
+  template <sparticle::executor, real, class>
+  friend class verlet;
+  template <sparticle::executor, real, class>
+  friend class velocity_rescaling;
+
+  void store_waters(const body_description& given) {
+    detail::check(given.geometry);
+    const double oxygen = given.masses[given.waters[0].oxygen];
+    const double hydrogen = given.masses[given.waters[0].hydrogens[0]];
+    std::vector<vec3<int>> waters;
+    for (const auto& [center, ends] : given.waters) {
+      detail::require(
+          given.masses[center] == oxygen && given.masses[ends[0]] == hydrogen && given.masses[ends[1]] == hydrogen,
+          "water ", waters.size(), " does not have the masses ", oxygen, ", ", hydrogen, " and ", hydrogen);
+      waters.push_back({center, ends[0], ends[1]});
+    }
+    waters_ = to_buffer(executor_, waters);
+    const double share = hydrogen / (oxygen + 2 * hydrogen);
+    const double half = given.geometry.hydrogen_distance() / 2;
+    const double height = std::sqrt(detail::square(given.geometry.bond) - half * half);
+    water_ = {T(1 / oxygen), T(1 / hydrogen), T(share), T(2 * share * height), T((1 - 2 * share) * height), T(half)};
+  }
+
+  template <class... Views>
+  void require_sizes(const Views&... views) const {
+    (detail::require(views.size == size(), "there are ", size(), " masses but an array of ", views.size, " vectors"),
+     ...);
+  }
+
+  [[nodiscard]] detail::bodies_view<T> kernel_view(const box& cell) {
+    if (box_ != cell) {
+      lattice_ = detail::lattice<T>{detail::change_basis(cell, detail::reduce_basis(cell))};
+      box_ = cell;
+    }
+    return {masses_.data(), waters_.data(), waters_.size(), free_atoms_.data(), water_, lattice_};
+  }
+
+  template <int Count, class Body>
+  const double* sum(std::size_t count, const Body& body) {
+    totals_.clear(executor_);
+    sum_each<Count>(executor_, count, body, totals_.view());
+    totals_.finish(executor_);
+    reducer_(executor_, view<double, space>{totals_.view().results, Count});
+    return totals_.view().results;
+  }
+
+  const double* sum_motion(const_vectors velocities) {
+    require_sizes(velocities);
+    return sum<detail::motion_total::count>(size(), detail::add_motion<T, space>{masses_.data(), velocities});
+  }
+
+  [[nodiscard]] symmetric_tensor read_tensor(const double* sums) const {
+    symmetric_tensor tensor;
+    detail::add_virial(tensor, to_vector(executor_, view<const double, space>{sums, 6}).data(), 0);
+    return tensor;
+  }
+
+  Executor executor_;
+  Reducer reducer_;
+  detail::totals<Executor, deterministic, detail::motion_total::count> totals_;
+  executor_buffer<T, Executor> masses_;
+  executor_buffer<vec3<int>, Executor> waters_;
+  executor_buffer<int, Executor> free_atoms_;
+  detail::rigid_water<T> water_{};
+  std::optional<box> box_;
+  detail::lattice<T> lattice_;
+  double degrees_of_freedom_ = 0;
+};
+
+}  // namespace sparticle

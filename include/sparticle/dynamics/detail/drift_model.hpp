@@ -1,0 +1,153 @@
+#pragma once
+
+// The energy error of a list that is used for a while, after Páll and Hess (2013). A pair that starts beyond the list
+// and ends within the cut-off is missed, and the energy jumps by its term when the list is next made.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include <sparticle/core/math.hpp>
+#include <sparticle/dynamics/bodies.hpp>
+#include <sparticle/particles/results.hpp>
+#include <sparticle/particles/topology.hpp>
+
+namespace sparticle::detail {
+
+/// How an atom strays in free flight: with its body's centre of mass, and about it on an arm.
+struct mobility {
+  double inverse_mass = 0;
+  double inverse_turning_mass = 0;
+  double arm_squared = 0;
+
+  /// The variance along one axis. `flight` is k T times the time squared.
+  [[nodiscard]] double variance(double flight) const {
+    const double limit = 2 * arm_squared / 3;
+    return flight * inverse_mass + (limit > 0 ? -limit * std::expm1(-flight * inverse_turning_mass / limit) : 0);
+  }
+};
+
+/// Of a rigid water's oxygen and hydrogen.
+inline std::array<mobility, 2> water_mobilities(const water_geometry& shape, double oxygen, double hydrogen) {
+  const double mass = oxygen + 2 * hydrogen;
+  const double side = shape.hydrogen_distance() / 2;
+  const double height = std::sqrt(square(shape.bond) - square(side));
+  const double oxygen_y = 2 * hydrogen * height / mass;
+  const double about_x = oxygen * square(oxygen_y) + 2 * hydrogen * square(height - oxygen_y);
+  const double about_y = 2 * hydrogen * square(side);
+  const auto at = [&](double x2, double y2) {
+    return mobility{1 / mass, (y2 / about_x + x2 / about_y + (x2 + y2) / (about_x + about_y)) / 3, x2 + y2};
+  };
+  return {at(0, square(oxygen_y)), at(square(side), square(height - oxygen_y))};
+}
+
+class drift_model {
+ public:
+  drift_model(const pair_profile& pairs, const topology& atoms, const body_description& moving) {
+    const std::vector<group> groups = sort_into_groups(atoms, moving);
+    for (std::size_t a = 0; a < groups.size(); ++a) {
+      for (std::size_t b = 0; b <= a; ++b) {
+        const double pairs_per_volume = (a == b ? 0.5 : 1) * pairs.density;
+        if (pairs.coulomb_cutoff > 0) {
+          const double product = groups[a].charge * groups[b].charge;
+          add(groups[a], groups[b], pairs.coulomb_cutoff,
+              [&](double r) { return pairs_per_volume * product * pairs.coulomb(r); });
+        }
+        if (pairs.van_der_waals_cutoff == 0) continue;
+        add(groups[a], groups[b], pairs.van_der_waals_cutoff, [&](double r) {
+          double sum = 0;
+          for (const auto& [first, first_share] : groups[a].types) {
+            for (const auto& [second, second_share] : groups[b].types)
+              sum += first_share * second_share * pairs.van_der_waals(r, first, second);
+          }
+          return pairs_per_volume * sum;
+        });
+      }
+    }
+  }
+
+  /// For each atom, in one lifetime. Gains and losses partly cancel; this is the larger of the two alone.
+  [[nodiscard]] double error(double buffer, double flight) const {
+    // An entry is listed if it is near any of a cluster's 8 atoms, so most pairs just beyond the radius are listed too.
+    constexpr double unlisted_share = 0.2;
+    double gains = 0;
+    double losses = 0;
+    for (const term& each : terms_) {
+      const double width = std::sqrt(2 * (each.first.variance(flight) + each.second.variance(flight)));
+      double sum = 0;
+      for (int node = 0; node < nodes; ++node)
+        sum += each.jumps[node] * std::erfc((buffer + each.depths[node]) / width) / 2;
+      (sum > 0 ? gains : losses) += std::abs(sum);
+    }
+    return unlisted_share * std::max(gains, losses);
+  }
+
+ private:
+  static constexpr int nodes = 40;
+
+  /// Atoms that move alike and have one sign of charge.
+  struct group {
+    mobility motion;
+    double charge = 0;  ///< This and the types' shares are sums over the group, divided by the count of all atoms.
+    std::map<int, double> types;
+  };
+
+  /// The energy of all pairs of two groups that end at each depth within a cut-off.
+  struct term {
+    mobility first;
+    mobility second;
+    std::array<double, nodes> depths;
+    std::array<double, nodes> jumps;
+  };
+
+  static std::vector<group> sort_into_groups(const topology& atoms, const body_description& moving) {
+    // Masses within a factor of two share the mobility of the lightest.
+    constexpr int oxygen = 1 << 20;
+    std::vector<int> kinds;
+    for (const double mass : moving.masses) kinds.push_back(std::ilogb(mass));
+    for (const water_molecule& water : moving.waters) {
+      kinds[water.oxygen] = oxygen;
+      for (const int hydrogen : water.hydrogens) kinds[hydrogen] = oxygen + 1;
+    }
+    std::map<std::pair<int, bool>, group> found;
+    const double share = 1 / static_cast<double>(kinds.size());
+    for (std::size_t atom = 0; atom < kinds.size(); ++atom) {
+      const double charge = atoms.charges.empty() ? 0 : atoms.charges[atom];
+      group& own = found[{kinds[atom], charge < 0}];
+      own.motion.inverse_mass = std::max(own.motion.inverse_mass, 1 / moving.masses[atom]);
+      own.charge += share * charge;
+      own.types[atoms.types.empty() ? 0 : atoms.types[atom]] += share;
+    }
+    std::vector<group> groups;
+    for (auto& [key, each] : found) {
+      if (key.first >= oxygen) {
+        const water_molecule& water = moving.waters.front();
+        each.motion = water_mobilities(moving.geometry, moving.masses[water.oxygen],
+                                       moving.masses[water.hydrogens[0]])[key.first - oxygen];
+      }
+      groups.push_back(std::move(each));
+    }
+    return groups;
+  }
+
+  template <class Energy>
+  void add(const group& first, const group& second, double cutoff, const Energy& energy) {
+    // Depths from a ten-thousandth to a third of the cut-off, evenly in the logarithm.
+    constexpr double ratio = 1.23;
+    term result{first.motion, second.motion, {}, {}};
+    const double at_cutoff = energy(cutoff);
+    for (int node = 0; node < nodes; ++node) {
+      const double depth = result.depths[node] = 1e-4 * cutoff * std::pow(ratio, node);
+      result.jumps[node] = (energy(cutoff - depth) - at_cutoff) * 4 * pi * square(cutoff) * depth * std::log(ratio);
+    }
+    terms_.push_back(result);
+  }
+
+  std::vector<term> terms_;
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include <sparticle/core/math.hpp>
+
+namespace sparticle::detail {
+
+/// SplitMix64 (Steele, Lea and Flood 2014), started from a seed and an index, so that no generator state is stored and
+/// both back ends draw the same numbers.
+class random_stream {
+ public:
+  SPARTICLE_HD random_stream(std::uint64_t seed, std::uint64_t index) : state_{mix(mix(seed) + index * step)} {}
+
+  /// Above 0 and below 1.
+  SPARTICLE_HD double uniform() { return (static_cast<double>(mix(state_ += step) >> 12) + 0.5) * 0x1p-52; }
+
+  SPARTICLE_HD double normal() {
+    const double radius = std::sqrt(-2 * std::log(uniform()));
+    return radius * std::cos(2 * pi * uniform());
+  }
+
+  /// The sum of `count` squared normals, from the gamma sampler of Marsaglia and Tsang (2000).
+  SPARTICLE_HD double chi_squared(double count) {
+    if (count < 2) return count < 1 ? 0 : square(normal());
+    const double shape = count / 2 - 1.0 / 3;
+    for (;;) {
+      const double x = normal();
+      const double trial = cube(1 + x / std::sqrt(9 * shape));
+      if (trial > 0 && std::log(uniform()) < x * x / 2 + shape * (1 - trial + std::log(trial)))
+        return 2 * shape * trial;
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t step = 0x9e3779b97f4a7c15;
+
+  SPARTICLE_HD static std::uint64_t mix(std::uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace sparticle::detail

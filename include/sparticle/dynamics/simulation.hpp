@@ -1,0 +1,289 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sparticle/dynamics/bodies.hpp>
+#include <sparticle/dynamics/choose_lists.hpp>
+#include <sparticle/dynamics/detail/replay.hpp>
+#include <sparticle/dynamics/velocity_rescaling.hpp>
+#include <sparticle/dynamics/verlet.hpp>
+#include <sparticle/particles/detail/status.hpp>
+
+namespace sparticle {
+
+namespace detail {
+
+struct add_steps {
+  std::int64_t* count;
+  int steps;
+
+  SPARTICLE_HD void operator()(std::size_t /*index*/) const { *count += steps; }
+};
+
+}  // namespace detail
+
+struct simulation_options {
+  double time_step = 0;
+  double temperature = 0;  ///< For the thermostat, for new velocities, and for the choice of lists.
+  double boltzmann_constant = 0;
+  std::optional<double> relaxation_time{};  ///< The thermostat's. Without one, the energy is constant.
+  int thermostat_interval = 100;
+  int center_of_mass_interval = 0;      ///< Steps between removals of its motion. 0: never.
+  double drift = 0;                     ///< As in `list_goal`. Required, unless `lists` is given.
+  std::optional<list_options> lists{};  ///< To use as they are, checked or scheduled.
+  std::uint64_t seed = 0;
+  std::int64_t first_step = 0;  ///< The steps done before, for a run that continues another.
+};
+
+/// Where a run starts, on the host.
+struct initial_state {
+  sparticle::box box{};
+  std::vector<vec3<double>> positions{};
+  std::vector<vec3<double>> velocities{};  ///< Empty: drawn at the options' temperature.
+};
+
+struct observables {
+  std::int64_t step = 0;
+  energy_terms nonbonded{};
+  double potential = 0;  ///< With the caller's own.
+  double kinetic = 0;
+  double conserved = 0;  ///< Their sum, less the thermostat's heat.
+  double temperature = 0;
+  symmetric_tensor pressure{};  ///< With the constraints' virial.
+};
+
+/// What the caller's own forces add to a measurement.
+struct extra_terms {
+  double energy = 0;
+  symmetric_tensor virial{};
+};
+
+/// Whole time steps at constant volume. On the GPU they replay as graphs, and the host waits only to rebuild a list or
+/// to report. Include it through <sparticle/dynamics/host.hpp> or <sparticle/dynamics/cuda.cuh>.
+template <executor Executor, real T, class Calculator>
+class simulation {
+ public:
+  using space = typename Executor::space;
+
+  /// Queues work on the executor that adds to `forces`. It is captured in graphs, so it must queue the same work each
+  /// time and not wait. `terms` is null, but in a measurement it points to zeros in the executor's memory to add to.
+  using extra_forces =
+      std::function<void(xyz_view<const T, space> positions, xyz_view<T, space> forces, extra_terms* terms)>;
+
+  /// `calculator` must run on the same executor, have these `atoms`, and outlive the simulation, which takes over its
+  /// lists. Waters are given their exact shape. Waits.
+  simulation(const Executor& executor, Calculator& calculator, const topology& atoms, const body_description& moving,
+             const initial_state& start, const simulation_options& options, extra_forces extra = {})
+      : calculator_{calculator},
+        options_{checked(options)},
+        box_{start.box},
+        extra_{std::move(extra)},
+        bodies_{executor, moving},
+        positions_{narrowed(start.positions)},
+        velocities_{start.velocities.empty() ? executor.template allocate<vec3<T>>(bodies_.size())
+                                             : narrowed(start.velocities)},
+        forces_{executor.template allocate<vec3<T>>(bodies_.size())},
+        extra_terms_{executor.template allocate<extra_terms>(1)},
+        step_{options.first_step},
+        device_step_{to_buffer(executor, std::vector{step_})} {
+    const double thermal_energy = options.temperature * options.boltzmann_constant;
+    bodies_.constrain_positions(xyz(positions_), xyz(positions_), box_);
+    if (start.velocities.empty()) {
+      bodies_.draw_velocities(xyz(positions_), xyz(velocities_), box_, thermal_energy, options.seed);
+    } else {
+      bodies_.constrain_velocities(xyz(positions_), xyz(velocities_), box_);
+    }
+    if (options.relaxation_time) {
+      // A continued run must not draw its first part's numbers again.
+      const std::uint64_t seed = options.seed + (static_cast<std::uint64_t>(step_) << 24);
+      thermostat_.emplace(bodies_, velocity_rescaling_options{thermal_energy, *options.relaxation_time, seed});
+    }
+    calculator_.rebuild(xyz(positions_), box_);
+    const pair_profile pairs = calculator_.pair_terms();
+    integrator_.emplace(
+        bodies_, verlet_options{options.time_step, std::max(pairs.van_der_waals_cutoff, pairs.coulomb_cutoff) / 2});
+    lists_ = options.lists ? *options.lists
+                           : choose_lists(pairs, atoms, moving, {options.time_step, thermal_energy, options.drift});
+    calculator_.set_list_options(lists_);
+    if (lists_.prune_interval <= 0) lists_.prune_interval = lists_.rebuild_interval;
+    evaluate_afresh();
+  }
+
+  simulation(const simulation&) = delete;
+  simulation& operator=(const simulation&) = delete;
+  simulation(simulation&&) = delete;
+  simulation& operator=(simulation&&) = delete;
+  ~simulation() = default;
+
+  /// Takes so many steps. It waits at each rebuild, but not at the end. Throws `unstable_error` if the run has blown
+  /// up.
+  void run(std::int64_t steps) {
+    detail::require(steps >= 0, "the number of steps is ", steps, "; it must be 0 or more");
+    for (const std::int64_t last = step_ + steps; step_ < last;) {
+      const std::int64_t thermostat = thermostat_ ? options_.thermostat_interval : 0;
+      const std::int64_t stop =
+          std::min({last, next_multiple(thermostat), next_multiple(options_.center_of_mass_interval)});
+      for (bool first = true; step_ < stop; first = false) advance(first, stop - step_);
+      integrator_->end_step(xyz(positions_), xyz(velocities_), xyz(forces_), box_);
+      if (is_multiple(options_.center_of_mass_interval)) bodies_.remove_center_of_mass_motion(xyz(velocities_));
+      if (thermostat_ && is_multiple(thermostat))
+        thermostat_->apply(xyz(velocities_), options_.thermostat_interval * options_.time_step);
+    }
+  }
+
+  /// Energies, temperature and pressure now, from a new list and one more evaluation. Waits.
+  [[nodiscard]] observables measure() {
+    if (!measured_) evaluate_afresh();
+    observables now{step_, calculator_.energies()};
+    const extra_terms extra = detail::fetch(bodies_.executor(), extra_terms_.data());
+    const symmetric_tensor motion = bodies_.kinetic_tensor(xyz(velocities_));
+    const symmetric_tensor held = bodies_.constraint_virial(xyz(positions_), xyz(velocities_), xyz(forces_), box_);
+    now.potential = now.nonbonded.total() + extra.energy;
+    now.kinetic = motion.trace() / 2;
+    now.conserved = now.potential + now.kinetic - (thermostat_ ? thermostat_->heat() : 0);
+    now.temperature = motion.trace() / (std::max(bodies_.degrees_of_freedom(), 1.0) * options_.boltzmann_constant);
+    using tensor = symmetric_tensor;
+    for (const auto part : {&tensor::xx, &tensor::yy, &tensor::zz, &tensor::xy, &tensor::xz, &tensor::yz}) {
+      now.pressure.*part =
+          (motion.*part + held.*part + now.nonbonded.virial.*part + extra.virial.*part) / box_.volume();
+    }
+    return now;
+  }
+
+  /// Waits, and throws what the steps so far have found.
+  void check() {
+    check_steps();
+    naming_the_step(step_, [&] { calculator_.check(); });
+  }
+
+  // In the executor's memory and order. Positions are never wrapped.
+  [[nodiscard]] view<const vec3<T>, space> positions() const noexcept { return positions_.view(); }
+  [[nodiscard]] view<const vec3<T>, space> velocities() const noexcept { return velocities_.view(); }
+  [[nodiscard]] view<const vec3<T>, space> forces() const noexcept { return forces_.view(); }
+
+  [[nodiscard]] std::int64_t step() const noexcept { return step_; }
+  [[nodiscard]] const list_options& lists() const noexcept { return lists_; }
+
+ private:
+  static simulation_options checked(const simulation_options& options) {
+    detail::require(detail::is_positive(options.boltzmann_constant), "boltzmann_constant is ",
+                    options.boltzmann_constant, "; it must be positive, such as units::boltzmann_kj");
+    detail::require(options.thermostat_interval > 0 && options.center_of_mass_interval >= 0 && options.first_step >= 0,
+                    "thermostat_interval is ", options.thermostat_interval, ", center_of_mass_interval ",
+                    options.center_of_mass_interval, " and first_step ", options.first_step,
+                    "; the first must be positive, and the others not negative");
+    return options;
+  }
+
+  [[nodiscard]] executor_buffer<vec3<T>, Executor> narrowed(const std::vector<vec3<double>>& wide) const {
+    std::vector<vec3<T>> values(wide.size());
+    std::transform(wide.begin(), wide.end(), values.begin(), [](vec3<double> each) { return each.as<T>(); });
+    return to_buffer(bodies_.executor(), values);
+  }
+
+  [[nodiscard]] bool is_multiple(std::int64_t interval) const { return interval > 0 && step_ % interval == 0; }
+
+  [[nodiscard]] std::int64_t next_multiple(std::int64_t interval) const {
+    return interval > 0 ? (step_ / interval + 1) * interval : INT64_MAX;
+  }
+
+  void evaluate(bool measuring) {
+    calculator_.compute(xyz(positions_), box_, {.forces = xyz(forces_), .energies = measuring});
+    if (measuring) bodies_.executor().zero_bytes(extra_terms_.data(), sizeof(extra_terms));
+    if (extra_) extra_(xyz(positions_), xyz(forces_), measuring ? extra_terms_.data() : nullptr);
+  }
+
+  void rebuild() {
+    check_steps();
+    naming_the_step(step_, [&] { calculator_.rebuild(xyz(positions_), box_); });
+  }
+
+  void evaluate_afresh() {
+    rebuild();
+    evaluate(true);
+    naming_the_step(step_, [&] { calculator_.check(); });
+    age_ = 1;
+    measured_ = true;
+  }
+
+  /// Takes the steps up to the next prune or rebuild, and at most `most`. The first after a whole step has half a kick.
+  void advance(bool from_whole_step, std::int64_t most) {
+    const auto move = [&](int offset) {
+      const double kick = options_.time_step * (from_whole_step && offset == 1 ? 0.5 : 1);
+      integrator_->move(xyz(positions_), xyz(velocities_), xyz(forces_), box_, kick, device_step_.data(), offset);
+    };
+    const auto count = [&](int steps) {
+      for_each(bodies_.executor(), 1, detail::add_steps{device_step_.data(), steps});
+    };
+    const bool scheduled = lists_.lifetime == list_lifetime::scheduled;
+    measured_ = false;
+    if (!scheduled || age_ == lists_.rebuild_interval) {
+      move(1);
+      count(1);
+      ++step_;
+      if (scheduled) rebuild();
+      naming_the_step(step_, [&] { evaluate(false); });
+      age_ = 1;
+      return;
+    }
+    const int since_prune = age_ % lists_.prune_interval;
+    const int steps = static_cast<int>(
+        std::min<std::int64_t>({most, lists_.prune_interval - since_prune, lists_.rebuild_interval - age_, 25}));
+    const int key = 4 * steps + (since_prune == 0 ? 2 : 0) + (from_whole_step ? 1 : 0);
+    graphs_.run(bodies_.executor(), key, calculator_.generation(), [&] {
+      for (int offset = 1; offset <= steps; ++offset) {
+        move(offset);
+        if (offset == 1 && since_prune == 0) calculator_.prune(xyz(positions_), box_);
+        evaluate(false);
+      }
+      count(steps);
+    });
+    step_ += steps;
+    age_ += steps;
+  }
+
+  /// A fault in the calculator makes the forces NaN, so the integrator knows its step, and the calculator its cause.
+  void check_steps() {
+    integrator_->check([&](std::int64_t step) { naming_the_step(step, [&] { calculator_.check(); }); });
+  }
+
+  template <class Work>
+  static void naming_the_step(std::int64_t step, const Work& work) {
+    try {
+      work();
+    } catch (const atom_error& fault) {
+      throw unstable_error{step, fault.atom(), fault.cause()};
+    }
+  }
+
+  Calculator& calculator_;
+  simulation_options options_;
+  box box_;
+  extra_forces extra_;
+  bodies<Executor, T> bodies_;
+  std::optional<verlet<Executor, T>> integrator_;
+  std::optional<velocity_rescaling<Executor, T>> thermostat_;
+  executor_buffer<vec3<T>, Executor> positions_;
+  executor_buffer<vec3<T>, Executor> velocities_;
+  executor_buffer<vec3<T>, Executor> forces_;
+  executor_buffer<extra_terms, Executor> extra_terms_;
+  std::int64_t step_;
+  executor_buffer<std::int64_t, Executor> device_step_;
+  list_options lists_;
+  int age_ = 0;  ///< Evaluations since the last rebuild.
+  bool measured_ = false;
+  detail::replayer<Executor> graphs_;
+};
+
+template <executor Executor, class Calculator, class... Rest>
+simulation(const Executor&, Calculator&, const topology&, const body_description&, const initial_state&,
+           const simulation_options&, Rest...) -> simulation<Executor, typename Calculator::value_type, Calculator>;
+
+}  // namespace sparticle

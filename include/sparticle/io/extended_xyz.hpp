@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/vec3.hpp>
+#include <sparticle/core/view.hpp>
+
+namespace sparticle {
+
+struct xyz_frame_options {
+  std::int64_t step = 0;
+  double time = 0;
+  double length_scale = 1;  ///< Lengths are multiplied by it. Viewers expect Å, so 10 for nm.
+};
+
+/// One frame of an extended XYZ trajectory, as OVITO and ASE read it. `species` has a name for each type; whatever in a
+/// name would end the column becomes an underscore.
+inline std::string extended_xyz_frame(const box& cell, host_view<const vec3<double>> positions,
+                                      host_view<const int> types, std::vector<std::string> species,
+                                      const xyz_frame_options& options = {}) {
+  detail::require(types.size() == positions.size(), "there are ", positions.size(), " positions but ", types.size(),
+                  " types");
+  for (std::string& name : species) {
+    std::replace_if(name.begin(), name.end(), [](unsigned char letter) { return letter <= ' ' || letter == '"'; }, '_');
+    if (name.empty()) name = "X";
+  }
+  std::string frame = detail::text(positions.size(), "\nLattice=\"");
+  const auto number = [&](double value, int digits) {
+    std::array<char, 32> letters{};
+    frame.append(
+        letters.data(),
+        std::to_chars(letters.data(), letters.data() + letters.size(), value, std::chars_format::general, digits).ptr);
+  };
+  const auto lengths = [&](vec3<double> vector, int digits, char after) {
+    for (int axis = 0; axis < 3; ++axis) {
+      number(options.length_scale * vector[axis], digits);
+      frame += axis < 2 ? ' ' : after;
+    }
+  };
+  for (int axis = 0; axis < 3; ++axis) lengths(cell.edge(axis), 12, axis < 2 ? ' ' : '"');
+  const auto flag = [&](int axis) { return cell.periodic()[axis] ? 'T' : 'F'; };
+  frame += detail::text(" Properties=species:S:1:pos:R:3 pbc=\"", flag(0), ' ', flag(1), ' ', flag(2),
+                        "\" Step=", options.step, " Time=");
+  number(options.time, 12);
+  frame += '\n';
+  for (std::size_t atom = 0; atom < positions.size(); ++atom) {
+    if (types[atom] < 0 || types[atom] >= std::ssize(species)) {
+      throw atom_error{atom, detail::text("its type is ", types[atom], ", but there are ", species.size(), " species")};
+    }
+    frame += species[types[atom]] + ' ';
+    lengths(positions[atom], 8, '\n');
+  }
+  return frame;
+}
+
+}  // namespace sparticle

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sparticle/dynamics/host.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/dynamics/cuda.cuh>
+#endif
+
+#include "support/calculators/any_calculator.hpp"
+#include "support/evaluation.hpp"
+
+namespace support {
+
+/// A system's masses and rigid waters.
+inline sp::body_description bodies_of(const system& given) {
+  return {given.masses, given.topology.waters, given.water};
+}
+
+/// A simulation of a standard model, with the calculator that it drives.
+template <sp::real T, class Executor>
+struct running_system {
+  using simulation_type = sp::simulation<Executor, T, any_calculator<Executor>>;
+
+  Executor executor;
+  calculator_ptr<Executor> calculator;
+  simulation_type simulation;
+
+  running_system(const Executor& on, const system& given, const sp::simulation_options& options,
+                 typename simulation_type::extra_forces extra = {})
+      : executor{on},
+        calculator{make_standard<T>(on, given)},
+        simulation{
+            on,      *calculator,     given.topology, bodies_of(given), {given.box, given.positions, given.velocities},
+            options, std::move(extra)} {}
+
+  [[nodiscard]] vectors positions() const { return converted<double>(sp::to_vector(executor, simulation.positions())); }
+  [[nodiscard]] vectors velocities() const {
+    return converted<double>(sp::to_vector(executor, simulation.velocities()));
+  }
+  [[nodiscard]] vectors forces() const { return converted<double>(sp::to_vector(executor, simulation.forces())); }
+};
+
+/// The slope of the line that fits values at equal steps best, for each step.
+inline double fitted_slope(const std::vector<double>& values) {
+  const double middle = static_cast<double>(values.size() - 1) / 2;
+  double covariance = 0;
+  double variance = 0;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    const double place = static_cast<double>(k) - middle;
+    covariance += place * (values[k] - values.front());
+    variance += place * place;
+  }
+  return covariance / variance;
+}
+
+}  // namespace support

@@ -1,0 +1,2 @@
+set(libraries support_standard support_workloads)
+sparticle_add_tests(dynamics BOTH dynamics.cpp HOST_LIBRARIES ${libraries} CUDA_LIBRARIES ${libraries})

@@ -1,0 +1,306 @@
+#include "support/dynamics.hpp"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "support/workloads.hpp"
+#include "tests/support/backend.hpp"
+
+using namespace tests;
+using point = sp::vec3<double>;
+
+namespace {
+
+constexpr double thermal_energy = 300 * sp::units::boltzmann_kj;
+
+/// A drop of about 70 waters, split across the boundary of a tilted box, and one argon atom.
+support::system drop(bool tip4p = false) {
+  const auto tile = support::water_box(1, tip4p);
+  const sp::box cell{{2.4, 0, 0}, {0.5, 2.4, 0}, {-0.4, 0.3, 2.4}};
+  support::vectors positions;
+  for (std::size_t atom = 0; atom < tile.positions.size(); ++atom) {
+    const point centre{1.5, 1.5, 1.5};
+    if (norm(tile.positions[atom - atom % 3] - centre) < 0.8)
+      positions.push_back(cell.wrap(tile.positions[atom] - centre + point{1.2, 0, 0}));
+  }
+  auto given = support::water_system(cell, positions, sp::find_water_model(tip4p ? "tip4p/2005" : "spce"));
+  given.positions.push_back({0, 0, 0});
+  given.topology.types.push_back(0);
+  given.topology.charges.push_back(0);
+  given.masses.push_back(39.948);
+  given.model.lennard_jones.shifted = given.model.coulomb.shifted = true;
+  given.model.coulomb.parameters = {.beta = 3.4, .grid = {24, 24, 24}, .order = 6};
+  return given;
+}
+
+sp::simulation_options water_options(double time_step = 0.002) {
+  return {.time_step = time_step,
+          .temperature = 300,
+          .boltzmann_constant = sp::units::boltzmann_kj,
+          .drift = 1e-4,
+          .seed = 5};
+}
+
+support::system argon() {
+  auto given = support::argon_crystal(4);
+  given.model.lennard_jones.shifted = true;
+  return given;
+}
+
+sp::simulation_options argon_options() {
+  return {.time_step = 0.01, .temperature = 170, .boltzmann_constant = sp::units::boltzmann_kj, .drift = 1e-4};
+}
+
+/// Calls `visit(i, j, length)` for the three distances of each water.
+template <class Visit>
+void each_bond(const support::system& given, const Visit& visit) {
+  for (const auto& [oxygen, hydrogens] : given.topology.waters) {
+    for (const int hydrogen : hydrogens) visit(oxygen, hydrogen, given.water.bond);
+    visit(hydrogens[0], hydrogens[1], given.water.hydrogen_distance());
+  }
+}
+
+double deviation(const std::vector<double>& values) {
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return std::sqrt(squares / static_cast<double>(values.size()));
+}
+
+/// A spring from each atom to the origin.
+template <sp::real T>
+struct pull_to_origin {
+  sp::xyz_view<const T, executor::space> positions;
+  sp::xyz_view<T, executor::space> forces;
+  sp::extra_terms* terms;
+
+  SPARTICLE_HD void operator()(std::size_t atom) const {
+    const sp::vec3<T> position = positions.load(atom);
+    forces.store(atom, forces.load(atom) - T{20} * position);
+    if (terms != nullptr) sp::detail::atomic_add(&terms->energy, 10.0 * dot(position, position));
+  }
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(dynamics)
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(settle_agrees_with_iterated_shake, T, precisions) {
+  const auto given = drop();
+  const executor on;
+  sp::bodies<executor, T> moving{on, support::bodies_of(given)};
+  auto before = sp::to_buffer(on, support::converted<T>(given.positions));
+  moving.constrain_positions(sp::xyz(before), sp::xyz(before), given.box);
+  const auto old = support::converted<double>(sp::to_vector(on, before));
+  auto shaken = old;
+  std::mt19937 random{1};
+  std::normal_distribution<double> step{0, 0.004};
+  for (point& position : shaken) position += {step(random), step(random), step(random)};
+  auto after = sp::to_buffer(on, support::converted<T>(shaken));
+  moving.constrain_positions(sp::xyz(before), sp::xyz(after), given.box);
+
+  for (int sweep = 0; sweep < 300; ++sweep) {
+    each_bond(given, [&](int i, int j, double length) {
+      const point along = given.box.wrap(old[i] - old[j]);
+      const point now = given.box.wrap(shaken[i] - shaken[j]);
+      const double push =
+          (length * length - dot(now, now)) / (2 * dot(now, along) * (1 / given.masses[i] + 1 / given.masses[j]));
+      shaken[i] += push / given.masses[i] * along;
+      shaken[j] -= push / given.masses[j] * along;
+    });
+  }
+  BOOST_TEST(support::relative_error(support::converted<double>(sp::to_vector(on, after)), shaken) <
+             8 * sp::detail::epsilon<T>);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(drawn_velocities_are_seeded_at_rest_and_at_the_temperature, T, precisions) {
+  const auto given = support::water_box(2);
+  const executor on;
+  sp::bodies<executor, T> moving{on, support::bodies_of(given)};
+  const auto positions = sp::to_buffer(on, support::converted<T>(given.positions));
+  auto velocities = on.allocate<sp::vec3<T>>(positions.size());
+  const auto draw = [&](unsigned seed) {
+    moving.draw_velocities(sp::xyz(positions), sp::xyz(velocities), given.box, thermal_energy, seed);
+    return support::converted<double>(sp::to_vector(on, velocities));
+  };
+  const auto first = draw(1);
+  BOOST_TEST((draw(1) == first));
+  BOOST_TEST(support::relative_error(draw(2), first) > 1.3);
+  BOOST_TEST(moving.degrees_of_freedom() == 47997);
+  const sp::symmetric_tensor motion = moving.kinetic_tensor(sp::xyz(velocities));
+  BOOST_TEST(std::abs(motion.trace() / (47997 * thermal_energy) - 1) < 0.02);  // Three standard deviations.
+  BOOST_TEST(std::abs(motion.xy) < 0.03 * motion.xx);
+  point momentum{};
+  for (std::size_t atom = 0; atom < first.size(); ++atom) momentum += given.masses[atom] * first[atom];
+  BOOST_TEST(norm(momentum) < 1e5 * sp::detail::epsilon<T>);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(bonds_hold_and_the_pressure_is_that_of_whole_molecules, T, precisions) {
+  for (const bool tip4p : {false, true}) {
+    const auto given = drop(tip4p);
+    support::running_system<T, executor> run{{}, given, water_options()};
+    run.simulation.run(120);
+    const sp::observables now = run.simulation.measure();
+    const auto x = run.positions();
+    const auto v = run.velocities();
+    double stretch = 0;
+    double stretching = 0;
+    each_bond(given, [&](int i, int j, double length) {
+      stretch = std::max(stretch, std::abs(norm(given.box.wrap(x[i] - x[j])) - length));
+      stretching = std::max(stretching, std::abs(dot(given.box.wrap(x[i] - x[j]), v[i] - v[j])));
+    });
+    BOOST_TEST(stretch < 4 * sp::detail::epsilon<T>);
+    BOOST_TEST(stretching < 8 * sp::detail::epsilon<T>);
+
+    // A rigid molecule counts as one body at its centre of mass.
+    const auto f = run.forces();
+    double pressure = now.nonbonded.virial.trace() + 39.948 * dot(v.back(), v.back());
+    for (std::size_t oxygen = 0; oxygen + 2 < x.size(); oxygen += 3) {
+      point centre{};
+      point momentum{};
+      for (std::size_t atom = oxygen; atom < oxygen + 3; ++atom) {
+        centre += given.masses[atom] / 18.0154 * given.box.wrap(x[atom] - x[oxygen]);
+        momentum += given.masses[atom] * v[atom];
+      }
+      for (std::size_t atom = oxygen; atom < oxygen + 3; ++atom)
+        pressure -= dot(given.box.wrap(x[atom] - x[oxygen]) - centre, f[atom]);
+      pressure += dot(momentum, momentum) / 18.0154;
+    }
+    BOOST_TEST(std::abs(now.pressure.trace() * given.box.volume() - pressure) <
+               1e3 * sp::detail::epsilon<T> * now.kinetic);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_energy_error_falls_as_the_time_step_squared) {
+  const auto error_with = [](int steps_a_sample) {
+    support::running_system<double, executor> run{{}, drop(), water_options(0.004 / steps_a_sample)};
+    std::vector<double> energies;
+    for (int sample = 0; sample < 25; ++sample) {
+      energies.push_back(run.simulation.measure().conserved);
+      run.simulation.run(steps_a_sample);
+    }
+    return deviation(energies);
+  };
+  const double ratio = error_with(2) / error_with(4);
+  BOOST_TEST(ratio > 3.6);
+  BOOST_TEST(ratio < 4.4);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(the_kinetic_energy_has_the_canonical_mean_and_variance, T, precisions) {
+  for (const std::size_t atoms : {2, 50}) {
+    const executor on;
+    sp::bodies<executor, T> moving{on, {.masses = std::vector<double>(atoms, 3)}};
+    auto velocities = on.allocate<sp::vec3<T>>(atoms);
+    moving.draw_velocities(sp::xyz(velocities), sp::xyz(velocities), {}, 5 * thermal_energy, 1);
+    const double start = moving.kinetic_tensor(sp::xyz(velocities)).trace() / 2;
+    sp::velocity_rescaling thermostat{moving, {.thermal_energy = thermal_energy, .relaxation_time = 1, .seed = 3}};
+    std::vector<double> energies;
+    for (int sample = 0; sample < 8000; ++sample) {
+      thermostat.apply(sp::xyz(velocities), 2);
+      energies.push_back(moving.kinetic_tensor(sp::xyz(velocities)).trace() / (2 * thermal_energy));
+    }
+    const double half = moving.degrees_of_freedom() / 2;
+    BOOST_TEST(std::abs(std::accumulate(energies.begin(), energies.end(), 0.0) / 8000 - half) < 0.05 * std::sqrt(half));
+    BOOST_TEST(std::abs(std::pow(deviation(energies), 2) / half - 1) < 0.1);
+    BOOST_TEST(std::abs(start + thermostat.heat() - energies.back() * thermal_energy) <
+               1e4 * sp::detail::epsilon<T> * start);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_simulation_follows_its_pieces_on_the_host) {
+  const auto given = drop();
+  auto options = water_options();
+  options.relaxation_time = 0.1;
+  options.thermostat_interval = 7;
+  options.lists = {sp::list_lifetime::scheduled, 0.3, 0.1, 10, 3};
+  support::running_system<double, executor> run{{}, given, options};
+  for (const int steps : {1, 18, 21}) run.simulation.run(steps);
+
+  const sp::host_executor host;
+  const auto calculator = support::make_standard<double>(host, given);
+  sp::bodies<sp::host_executor, double> moving{host, support::bodies_of(given)};
+  sp::verlet integrator{moving, {.time_step = 0.002}};
+  sp::velocity_rescaling thermostat{moving, {thermal_energy, 0.1, options.seed}};
+  auto x = given.positions;
+  auto v = x;
+  auto f = x;
+  moving.constrain_positions(sp::xyz(x), sp::xyz(x), given.box);
+  moving.draw_velocities(sp::xyz(x), sp::xyz(v), given.box, thermal_energy, options.seed);
+  calculator->compute(sp::xyz(x), given.box, {.forces = sp::xyz(f)});
+  for (int step = 1; step <= 40; ++step) {
+    if (step == 3) {
+      integrator.next_step(sp::xyz(x), sp::xyz(v), sp::xyz(f), given.box);
+    } else {
+      integrator.begin_step(sp::xyz(x), sp::xyz(v), sp::xyz(f), given.box);
+    }
+    calculator->compute(sp::xyz(x), given.box, {.forces = sp::xyz(f)});
+    if (step != 2) integrator.end_step(sp::xyz(x), sp::xyz(v), sp::xyz(f), given.box);
+    if (step % 7 == 0) thermostat.apply(sp::xyz(v), 0.014);
+  }
+  integrator.check();
+  BOOST_TEST(support::relative_error(run.positions(), x) < 1e-11);
+  BOOST_TEST(support::relative_error(run.velocities(), v) < 1e-9);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(the_conserved_energy_includes_the_thermostat_and_the_callers_forces, T, precisions) {
+  const executor on;
+  auto options = argon_options();
+  options.time_step = 0.004;
+  options.relaxation_time = 0.2;
+  options.thermostat_interval = 10;
+  support::running_system<T, executor> run{
+      on, argon(), options, [&](auto positions, auto forces, sp::extra_terms* terms) {
+        sp::detail::for_each(on, positions.size, pull_to_origin<T>{positions, forces, terms});
+      }};
+  const sp::observables before = run.simulation.measure();
+  run.simulation.run(300);
+  const sp::observables after = run.simulation.measure();
+  BOOST_TEST(before.potential - after.potential > 1000);
+  BOOST_TEST(std::abs(after.conserved - before.conserved) < 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_chosen_list_keeps_to_its_drift) {
+  auto given = support::argon_crystal(8);
+  given.model.lennard_jones.shifted = true;
+  double buffer = INFINITY;
+  for (const double goal : {1e-3, 3e-2}) {
+    auto options = argon_options();
+    options.drift = goal;
+    support::running_system<float, executor> run{{}, given, options};
+    std::vector<double> energies;
+    for (int sample = 0; sample < 5; ++sample) {
+      run.simulation.run(200);
+      energies.push_back(run.simulation.measure().conserved);
+    }
+    BOOST_TEST(std::abs(support::fitted_slope(energies)) / (2048 * 2.0) < goal);
+    const sp::list_options lists = run.simulation.lists();
+    const double per_step = lists.outer_buffer.value_or(0) / lists.rebuild_interval;
+    BOOST_TEST(per_step < buffer);
+    buffer = per_step;
+  }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_run_that_blows_up_names_the_step_and_the_atom, T, precisions) {
+  // Two atoms fly at each other, and meet in the fifth step.
+  auto given = argon();
+  given.box = sp::box::cubic(20);
+  given.positions = {{5, 5, 5}, {-1.52, 0, 0}, {1.5, 0, 0}};
+  given.velocities = {{0, 0, 0}, {30, 0, 0}, {-30, 0, 0}};
+  given.topology.types.resize(3);
+  given.masses.resize(3);
+  for (const bool checked : {false, true}) {
+    auto options = argon_options();
+    options.first_step = 100;
+    options.lists = checked ? sp::list_options{} : sp::list_options{sp::list_lifetime::scheduled, 1.5, 1.5, 2};
+    support::running_system<T, executor> run{{}, given, options};
+    const auto named = [](const sp::unstable_error& error) { return error.step() == 106 && error.atom() == 1; };
+    BOOST_CHECK_EXCEPTION((run.simulation.run(50), run.simulation.check()), sp::unstable_error, named);
+  }
+  given.masses[2] = 0;
+  BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, argon_options()}), sp::atom_error,
+                        says("atom 2: its mass"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,99 @@
+// The potentials that are written against the public concept.
+
+#include <cmath>
+
+#include <sparticle/pair/potentials/buckingham.hpp>
+#include <sparticle/pair/potentials/morse.hpp>
+#include <sparticle/pair/potentials/tabulated.hpp>
+#include <sparticle/pair/potentials/yukawa.hpp>
+
+#include "support/calculators/erase.hpp"
+#include "tests/forces/fixtures.hpp"
+
+using namespace tests;
+
+namespace {
+
+struct returns_only_energy {
+  using value_type = float;
+  using parameters = float;
+  float operator()(float r2, float strength) const { return strength / r2; }
+};
+static_assert(!sp::pair_potential<returns_only_energy>);
+
+/// Type 2 has no interaction.
+double strength(int a, int b) { return a == 2 || b == 2 ? 0 : 1 + a + b; }
+
+template <class Entry>
+auto table_of(const Entry& entry) {
+  std::vector<std::vector<decltype(entry(1.0))>> table(3);
+  for (int a = 0; a < 3; ++a) {
+    for (int b = 0; b < 3; ++b) table[a].push_back(entry(strength(a, b)));
+  }
+  return table;
+}
+
+support::system uncharged() {
+  auto given = random_fluid(tilted_box(), 140, 51);
+  given.model.kind = electrostatics::none;
+  return given;
+}
+
+/// The oracle has only the energy, so this also checks forces and virial against its finite differences.
+template <class Model, class Shape>
+void expect_energy(const executor& on, const Model& model, const Shape& shape, double allowed) {
+  const auto given = uncharged();
+  sp::force_calculator calculator{on, given.topology, model};
+  const auto run = [&](wanted level) { return support::evaluate(on, calculator, given.positions, given.box, level); };
+  expect_all_levels(
+      run, given, oracle::evaluate(given, [&](int a, int b, double r) { return strength(a, b) * shape(r); }), allowed);
+}
+
+template <class Potential, class Entry>
+auto model_of(Potential potential, const Entry& entry) {
+  return sp::pair_table<Potential, sp::parameter_storage::shared>{potential, table_of(entry), {.cutoff = 0.9}};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(potentials)
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(buckingham_morse_and_yukawa_follow_their_formulas, T, precisions) {
+  const executor on;
+  expect_energy(
+      on,
+      model_of(sp::buckingham<T>{},
+               [](double s) { return typename sp::buckingham<T>::parameters{T(9e3 * s), 30, T(2e-3 * s)}; }),
+      [](double r) { return 9e3 * std::exp(-30 * r) - 2e-3 / std::pow(r, 6); }, accuracy<T>);
+  expect_energy(
+      on, model_of(sp::morse<T>{}, [](double s) { return typename sp::morse<T>::parameters{T(s), 9, T(0.35)}; }),
+      [](double r) { return std::pow(1 - std::exp(-9 * (r - 0.35)), 2) - 1; }, accuracy<T>);
+  expect_energy(
+      on, model_of(sp::yukawa<T>{2.5}, [](double s) { return typename sp::yukawa<T>::parameters{T(s)}; }),
+      [](double r) { return std::exp(-2.5 * r) / r; }, accuracy<T>);
+
+  const typename sp::pair_table<sp::yukawa<T>>::table_type lopsided{{{1}, {2}}, {{3}, {1}}};
+  BOOST_CHECK_EXCEPTION((sp::pair_table{sp::yukawa<T>{1}, lopsided, {.cutoff = 1}}), sp::invalid_argument,
+                        says("types 1 and 0"));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_table_follows_its_samples_and_refuses_nearer_pairs, T, precisions) {
+  const executor on;
+  const auto from = [&](double start) {
+    const auto samples = table_of([&](double s) {
+      sp::potential_samples sampled;
+      for (int k = 0, count = 1500 * static_cast<int>(s); k <= count && s > 0; ++k) {
+        const double r = start + (0.9 - start) * k / count;
+        sampled.energies.push_back(s * std::cos(8 * r) / r);
+        sampled.forces.push_back(s * (8 * std::sin(8 * r) + std::cos(8 * r) / r) / r);
+      }
+      return sampled;
+    });
+    return sp::tabulated<T, executor, sp::parameter_storage::cached>{on, samples, {.cutoff = 0.9, .start = start}};
+  };
+  const auto shape = [](double r) { return std::cos(8 * r) / r; };
+  expect_energy(on, from(0.25), shape, accuracy<T>);
+  BOOST_CHECK_EXCEPTION(expect_energy(on, from(0.5), shape, 1), sp::atom_error, says("too near"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,4 @@
+if(Python3_FOUND AND TARGET md)
+  add_test(NAME particle_programs COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_particle_programs.py
+                                          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/data)
+endif()
