@@ -13,3 +13,10 @@ target_compile_definitions(support_workloads PRIVATE SUPPORT_SOURCE_DIR="${PROJE
 target_link_libraries(support_workloads PUBLIC sparticle_support)
 
 add_subdirectory(calculators)
+
+if(TARGET sparticle::sparse)
+  add_library(support_sparse STATIC sparse.cu)
+  target_link_libraries(support_sparse PUBLIC sparticle_support sparticle::sparse)
+else()
+  add_library(support_sparse INTERFACE)
+endif()

@@ -1,0 +1,16 @@
+#pragma once
+
+namespace sparticle::detail {
+
+template <class Operator>
+inline constexpr bool is_csr_matrix = false;
+
+/// Lets solvers and matrix products reach the state of a `csr_matrix`.
+struct matrix_access {
+  template <class Matrix>
+  static auto& state(const Matrix& a) {
+    return a.state();
+  }
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,112 @@
+#pragma once
+
+// A step is one pass over some vectors, with the scalar work before and after it. On the GPU it is one kernel, so a
+// solver's scalars never visit the host. Its sums are taken in a fixed order, in double.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/copy.hpp>
+#include <sparticle/core/detail/loops.hpp>
+#include <sparticle/core/detail/small_array.hpp>
+#include <sparticle/core/host_executor.hpp>
+#include <sparticle/core/portable.hpp>
+
+namespace sparticle {
+
+class cuda_executor;
+
+namespace detail {
+
+/// The larger, or NaN if either is.
+SPARTICLE_HD inline double larger_or_nan(double a, double b) { return a > b || std::isnan(a) ? a : b; }
+
+/// The base of a step with `Count` totals, of which the first `Maxima` are maxima of values >= 0 and the rest sums.
+/// Each thread has its own copy of the step, and calls `start()`, then `operator()(i, totals)` for some i. One thread
+/// calls `finish(totals)` after all are done.
+template <int Count = 0, int Maxima = 0>
+struct step {
+  static constexpr int count = Count;
+  using totals = small_array<double, (Count > 0 ? Count : 1)>;
+
+  /// False, which must be the answer in all threads alike, skips the step.
+  SPARTICLE_HD static bool start() { return true; }
+  SPARTICLE_HD static void finish(const totals& /*sums*/) {}
+  SPARTICLE_HD static double join(int k, double a, double b) { return k < Maxima ? larger_or_nan(a, b) : a + b; }
+};
+
+inline constexpr std::size_t step_threads = 256;
+inline constexpr std::size_t most_step_blocks = 1056;  // What an H100 holds; 4096 made CG 2% slower.
+
+inline std::size_t step_blocks(std::size_t size) {
+  return std::clamp<std::size_t>((size + step_threads - 1) / step_threads, 1, most_step_blocks);
+}
+
+/// Where the blocks of a kernel leave their totals.
+struct step_scratch {
+  unsigned* arrivals;  ///< 0 between kernels.
+  double* partials;
+};
+
+template <class Step>
+void run_step(const host_executor& executor, std::size_t size, Step work, step_scratch /*scratch*/ = {}) {
+  if (!work.start()) return;
+  constexpr int most_parts = 256;
+  small_array<typename Step::totals, most_parts> partials;
+  const int parts = std::min(parts_for(executor, size, 8192), most_parts);
+  for_each_part(parts, size, [&](int part, std::size_t begin, std::size_t end) {
+    const Step mine = work;
+    typename Step::totals partial{};
+    for (std::size_t i = begin; i < end; ++i) mine(i, partial);
+    partials[part] = partial;
+  });
+  typename Step::totals sums{};
+  for (int part = 0; part < parts; ++part) {
+    for (int k = 0; k < Step::count; ++k) sums[k] = Step::join(k, sums[k], partials[part][k]);
+  }
+  work.finish(sums);
+}
+
+/// Owns the scratch memory for steps of up to `count` totals over up to `size` elements, and room for one result.
+template <class Executor>
+class step_memory {
+ public:
+  step_memory() = default;
+  step_memory(const Executor& executor, std::size_t size, int count)
+      : storage_{allocate_zeros<double>(executor, header + step_blocks(size) * static_cast<std::size_t>(count))} {}
+
+  [[nodiscard]] step_scratch scratch() {
+    return {reinterpret_cast<unsigned*>(storage_.data()), storage_.data() + header};
+  }
+
+  template <class Result>
+  [[nodiscard]] Result* result() {
+    static_assert(sizeof(Result) <= (header - 1) * sizeof(double));
+    return reinterpret_cast<Result*>(storage_.data() + 1);
+  }
+
+ private:
+  static constexpr std::size_t header = 16;
+  executor_buffer<double, Executor> storage_;
+};
+
+template <class Body>
+struct kept_totals : Body {
+  typename Body::totals* result;
+  SPARTICLE_HD void finish(const typename Body::totals& sums) const { *result = sums; }
+};
+
+/// Runs a step once and returns its totals. Allocates and waits.
+template <class Executor, class Body>
+auto totals_of(const Executor& executor, std::size_t size, const Body& body) {
+  step_memory<Executor> memory{executor, size, Body::count};
+  auto* result = memory.template result<typename Body::totals>();
+  run_step(executor, size, kept_totals<Body>{body, result}, memory.scratch());
+  return fetch(executor, result);
+}
+
+}  // namespace detail
+
+}  // namespace sparticle

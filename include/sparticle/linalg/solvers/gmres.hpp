@@ -1,0 +1,206 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/portable.hpp>
+#include <sparticle/linalg/detail/krylov.hpp>
+#include <sparticle/linalg/linear_operator.hpp>
+#include <sparticle/linalg/solvers/result.hpp>
+
+namespace sparticle {
+
+namespace detail {
+
+/// The basis V, and the least-squares problem min ‖g - H y‖, which Givens rotations keep triangular.
+template <class T>
+struct arnoldi {
+  T* basis;
+  std::size_t stride;
+  double* small;  ///< The cosines, the sines, g, the latest projection and the columns of H, each `length` long.
+  std::size_t length;
+
+  static std::size_t small_size(std::size_t length) { return (length + 3) * length; }
+  [[nodiscard]] SPARTICLE_HD T* vector(int j) const { return basis + static_cast<std::size_t>(j) * stride; }
+  [[nodiscard]] SPARTICLE_HD double* cosines() const { return small; }
+  [[nodiscard]] SPARTICLE_HD double* sines() const { return small + length; }
+  [[nodiscard]] SPARTICLE_HD double* g() const { return small + 2 * length; }
+  [[nodiscard]] SPARTICLE_HD double* projection() const { return small + 3 * length; }
+  [[nodiscard]] SPARTICLE_HD double* column(int j) const { return small + static_cast<std::size_t>(4 + j) * length; }
+
+  /// Element i of V c, for the first `count` vectors.
+  [[nodiscard]] SPARTICLE_HD T combination(std::size_t i, int count, const double* c) const {
+    T sum = 0;
+    for (int j = 0; j < count; ++j) sum += static_cast<T>(c[j]) * vector(j)[i];
+    return sum;
+  }
+};
+
+/// The next basis vector: w over its norm, which for the first is the residual's and else is in `beta`.
+template <class T>
+struct gmres_extend : solver_step<> {
+  const T* w;
+  T* next;
+  bool is_first;
+  double norm = 1;
+
+  SPARTICLE_HD bool start() {
+    norm = is_first ? state->residual : state->beta;
+    return state->running;
+  }
+  SPARTICLE_HD void operator()(std::size_t i, totals& /*sums*/) const { next[i] = static_cast<T>(w[i] / norm); }
+};
+
+/// The products of w with up to eight basis vectors from `first` on, which also add to column j of H.
+template <class T>
+struct gmres_project : solver_step<most_solver_sums> {
+  arnoldi<T> space;
+  const T* w;
+  int first;
+  int j;
+  bool again;
+
+  SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
+    const T value = w[i];
+    SPARTICLE_DETAIL_UNROLL
+    for (int k = 0; k < count; ++k) sums[k] += wide_product(first + k <= j ? space.vector(first + k)[i] : 0, value);
+  }
+  SPARTICLE_HD void finish(const totals& sums) const {
+    SPARTICLE_DETAIL_UNROLL
+    for (int k = 0; k < count; ++k) {
+      if (first + k > j) continue;
+      space.projection()[first + k] = sums[k];
+      space.column(j)[first + k] = sums[k] + (again ? space.column(j)[first + k] : 0);
+    }
+  }
+};
+
+/// w -= V (Vᵀw). The second time, column j of H is complete and is rotated.
+template <class T>
+struct gmres_subtract : solver_step<1> {
+  arnoldi<T> space;
+  T* w;
+  int j;
+  bool again;
+
+  SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
+    const T value = w[i] - space.combination(i, j + 1, space.projection());
+    w[i] = value;
+    sums[0] += wide_product(value, value);
+  }
+
+  SPARTICLE_HD void finish(const totals& sums) const {
+    if (!again) return;
+    double* h = space.column(j);
+    double carried = h[0];
+    double largest = 0;
+    for (int k = 0; k < j; ++k) {
+      const double cosine = space.cosines()[k];
+      const double sine = space.sines()[k];
+      const double rotated = cosine * carried + sine * h[k + 1];
+      carried = cosine * h[k + 1] - sine * carried;
+      h[k] = rotated;
+      largest = larger_or_nan(largest, std::abs(rotated));
+    }
+    const double below = std::sqrt(sums[0]);
+    const double pivot = std::hypot(carried, below);
+    state->stop_unless(pivot > 0x1p-52 * largest, pivot, solver_status::breakdown);
+    if (!state->running) return;
+
+    const double g = j == 0 ? state->residual : space.g()[j];
+    h[j] = pivot;
+    space.cosines()[j] = carried / pivot;
+    space.sines()[j] = below / pivot;
+    space.g()[j] = g * (carried / pivot);
+    space.g()[j + 1] = -g * (below / pivot);
+    state->beta = below;
+    state->end_iteration(std::abs(g * (below / pivot)));
+  }
+};
+
+/// y = H⁻¹ g, in place of g.
+template <class T>
+struct gmres_coefficients : step<1> {
+  arnoldi<T> space;
+  int size;
+
+  SPARTICLE_HD void operator()(std::size_t /*i*/, totals& /*sums*/) const {}
+  SPARTICLE_HD void finish(const totals& /*sums*/) const {
+    double* y = space.g();
+    for (int row = size - 1; row >= 0; --row) {
+      double rest = y[row];
+      for (int j = row + 1; j < size; ++j) rest -= space.column(j)[row] * y[j];
+      y[row] = rest / space.column(row)[row];
+    }
+  }
+};
+
+/// w = V y
+template <class T>
+struct gmres_combine : step<> {
+  arnoldi<T> space;
+  int size;
+  T* w;
+
+  SPARTICLE_HD void operator()(std::size_t i, totals& /*sums*/) const { w[i] = space.combination(i, size, space.g()); }
+};
+
+}  // namespace detail
+
+/// Restarted GMRES, preconditioned from the right, for any nonsingular operator. An iteration is one product. It
+/// orthogonalises by classical Gram-Schmidt, twice, which is as stable as the modified form and needs far fewer
+/// kernels.
+///
+/// Made as `gmres{a, m, options}`, where m and the options may be left out. It refers to `a` and `m`, or owns them if
+/// they are temporaries.
+template <linear_operator Operator, detail::optional_preconditioner<Operator> Preconditioner = no_preconditioner>
+class gmres : detail::krylov<Operator, Preconditioner> {
+  using base = detail::krylov<Operator, Preconditioner>;
+  using scalar = typename base::scalar;
+
+ public:
+  using base::base;
+
+  /// Improves x, which holds the first guess. Waits. Only the first solve allocates.
+  [[nodiscard]] solver_result solve(typename base::input b, typename base::output x) {
+    const std::size_t most = std::min(static_cast<std::size_t>(this->options().restart), b.size());
+    const int restart = static_cast<int>(most);
+    this->prepare(b, x, restart + 2);
+    detail::reserve(this->executor(), small_, detail::arnoldi<scalar>::small_size(most + 1));
+    scalar* w = this->work(0);
+    scalar* z = this->work(1);
+    const detail::arnoldi<scalar> space{this->work(2), this->stride(), small_.data(), most + 1};
+    detail::krylov_state* state = this->state();
+
+    const auto iterate = [&](int /*iteration*/, int j) {
+      this->run(detail::gmres_extend<scalar>{{{}, state}, w, space.vector(j), j == 0});
+      this->multiply(this->precondition(space.vector(j), z), w);
+      for (const bool again : {false, true}) {
+        for (int first = 0; first <= j; first += detail::most_solver_sums) {
+          this->run(detail::gmres_project<scalar>{{{}, state}, space, w, first, j, again});
+        }
+        this->run(detail::gmres_subtract<scalar>{{{}, state}, space, w, j, again});
+      }
+    };
+    const auto update_x = [&](int size) {
+      if (size == 0) return;
+      this->run_once(detail::gmres_coefficients<scalar>{{}, space, size});
+      this->run(detail::gmres_combine<scalar>{{}, space, size, w});
+      this->run(detail::combine_step<scalar>{{}, x.data(), 1, 1, this->precondition(w, z)});
+    };
+    return this->run_cycles(b, x, restart, [] {}, iterate, update_x);
+  }
+
+ private:
+  executor_buffer<double, typename base::executor_type> small_;
+};
+
+template <linear_operator Operator>
+gmres(Operator&&, const solver_options& = {}) -> gmres<Operator>;
+
+template <linear_operator Operator, detail::optional_preconditioner<Operator> Preconditioner>
+gmres(Operator&&, Preconditioner&&, const solver_options& = {}) -> gmres<Operator, Preconditioner>;
+
+}  // namespace sparticle

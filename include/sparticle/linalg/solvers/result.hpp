@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <ostream>
+#include <string_view>
+#include <vector>
+
+namespace sparticle {
+
+/// A solve ends when ‖b - A x‖ <= max(relative_tolerance ‖b‖, absolute_tolerance), in the l2 norm.
+struct solver_options {
+  double relative_tolerance = 1e-6;
+  double absolute_tolerance = 0;
+  int max_iterations = 10000;
+  int restart = 30;  ///< GMRES only: the most basis vectors that it keeps.
+  bool keep_history = false;
+};
+
+enum class solver_status : std::uint8_t {
+  converged,
+  iteration_limit,
+  breakdown,   ///< The method cannot go on, or rounding keeps the residual above the tolerance.
+  indefinite,  ///< CG found that the operator or the preconditioner is not positive definite.
+  not_finite,  ///< A NaN or an infinity turned up.
+};
+
+[[nodiscard]] constexpr std::string_view to_string(solver_status status) {
+  if (status == solver_status::converged) return "converged";
+  if (status == solver_status::iteration_limit) return "iteration_limit";
+  if (status == solver_status::breakdown) return "breakdown";
+  return status == solver_status::indefinite ? "indefinite" : "not_finite";
+}
+
+inline std::ostream& operator<<(std::ostream& out, solver_status status) { return out << to_string(status); }
+
+struct solver_result {
+  solver_status status = solver_status::converged;
+  int iterations = 0;
+  double residual = 0;           ///< ‖b - A x‖, computed afresh from the x returned.
+  double relative_residual = 0;  ///< The same over ‖b‖; 0 if b is 0.
+
+  /// If asked for: the first residual's norm, then the method's own estimate after each iteration.
+  std::vector<double> history{};
+
+  [[nodiscard]] bool converged() const { return status == solver_status::converged; }
+};
+
+}  // namespace sparticle

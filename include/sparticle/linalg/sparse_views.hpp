@@ -1,0 +1,74 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include <sparticle/core/portable.hpp>
+#include <sparticle/core/view.hpp>
+
+namespace sparticle {
+
+/// The types of a sparse matrix's indices and offsets.
+template <class Index>
+concept sparse_index = std::signed_integral<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8);
+
+namespace detail {
+
+template <class Range>
+using value_of = std::remove_const_t<element_of<Range>>;
+
+}  // namespace detail
+
+/// Compressed sparse rows that someone else owns: row i has the entries from `offsets[i]` up to `offsets[i + 1]`.
+/// All indices count from 0.
+template <real T, sparse_index Index, memory_space Space>
+struct csr_view {
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  view<const Index, Space> offsets;
+  view<const Index, Space> columns;
+  view<const T, Space> values;
+};
+
+template <class Offsets, class Columns, class Values>
+csr_view(std::size_t, std::size_t, const Offsets&, const Columns&, const Values&)
+    -> csr_view<detail::value_of<Values>, detail::value_of<Columns>, detail::space_of<Values>>;
+
+/// Entries that someone else owns, in any order. Those with the same row and column stand for their sum.
+template <real T, sparse_index Index, memory_space Space>
+struct triplet_view {
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  view<const Index, Space> row_indices;
+  view<const Index, Space> column_indices;
+  view<const T, Space> values;
+};
+
+template <class Rows, class Columns, class Values>
+triplet_view(std::size_t, std::size_t, const Rows&, const Columns&, const Values&)
+    -> triplet_view<detail::value_of<Values>, detail::value_of<Columns>, detail::space_of<Values>>;
+
+/// A growing list of entries on the host.
+template <real T, sparse_index Index = std::int32_t>
+struct triplets {
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  std::vector<Index> row_indices{};
+  std::vector<Index> column_indices{};
+  std::vector<T> values{};
+
+  void add(Index row, Index column, T value) {
+    row_indices.push_back(row);
+    column_indices.push_back(column);
+    values.push_back(value);
+  }
+
+  [[nodiscard]] triplet_view<T, Index, host_space> view() const {
+    return {rows, cols, row_indices, column_indices, values};
+  }
+};
+
+}  // namespace sparticle
