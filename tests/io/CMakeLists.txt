@@ -1,4 +1,4 @@
-sparticle_add_tests(io HOST systems.cpp)
+sparticle_add_tests(io HOST matrices.cpp systems.cpp)
 
 find_package(nlohmann_json REQUIRED)
 add_executable(dump_system dump_system.cpp)
