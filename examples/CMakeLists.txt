@@ -12,3 +12,6 @@ if(TARGET sparticle::pme)
   add_executable(client client.cu)
   target_link_libraries(client PRIVATE sparticle::pme sparticle_warnings)
 endif()
+
+sparticle_add_program(solve solve.cpp support_sparse nlohmann_json::nlohmann_json)
+sparticle_add_program(poisson poisson.cpp)

@@ -1,0 +1,8 @@
+add_library(benchmark_patterns STATIC patterns.cpp)
+target_link_libraries(benchmark_patterns PRIVATE sparticle_support)
+
+sparticle_add_program(bench_spmv spmv.cpp benchmark_patterns support_sparse)
+sparticle_add_program(bench_cg cg.cpp benchmark_patterns support_sparse)
+if(TARGET sparticle::cuda)
+  target_link_libraries(bench_cg PRIVATE CUDA::cublas)
+endif()

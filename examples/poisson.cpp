@@ -1,0 +1,106 @@
+// Solves -∇²u = f in the unit cube, with u = 0 on its faces, and never stores the matrix.
+
+#include <cstddef>
+#include <iostream>
+
+#include <sparticle/linalg/solvers/cg.hpp>
+#include <sparticle/linalg/vector.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/linalg/vector.cuh>
+#endif
+
+#include "support/backend.hpp"
+#include "support/command_line.hpp"
+
+namespace sp = sparticle;
+
+namespace {
+
+/// y = -∇²x by central differences, on the n³ points inside the cube.
+template <class T>
+struct laplacian {
+  std::size_t n;
+  const T* x;
+  T* y;
+
+  SPARTICLE_HD void operator()(std::size_t i) const {
+    T sum = 6 * x[i];
+    for (std::size_t axis = 0, stride = 1; axis < 3; ++axis, stride *= n) {
+      if (i / stride % n > 0) sum -= x[i - stride];
+      if (i / stride % n < n - 1) sum -= x[i + stride];
+    }
+    y[i] = sum * static_cast<T>((n + 1) * (n + 1));
+  }
+};
+
+/// u = x(1 - x) y(1 - y) z(1 - z), for which the differences are exact, and its f.
+template <class T>
+struct known_solution {
+  std::size_t n;
+  T* u;
+  T* f;
+
+  [[nodiscard]] SPARTICLE_HD T parabola(std::size_t index) const {
+    const T t = static_cast<T>(index % n + 1) / static_cast<T>(n + 1);
+    return t * (1 - t);
+  }
+
+  SPARTICLE_HD void operator()(std::size_t i) const {
+    const T x = parabola(i);
+    const T y = parabola(i / n);
+    const T z = parabola(i / n / n);
+    u[i] = x * y * z;
+    f[i] = 2 * (x * y + y * z + z * x);
+  }
+};
+
+// Where there is a GPU, this is your own kernel on the executor's stream.
+#if defined(__CUDACC__)
+template <class Body>
+__global__ void each_point_kernel(std::size_t size, Body body) {
+  if (const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < size) body(i);
+}
+
+template <class Body>
+void each_point(const sp::cuda_executor& gpu, std::size_t size, Body body) {
+  each_point_kernel<<<static_cast<unsigned>((size + 255) / 256), 256, 0, gpu.stream()>>>(size, body);
+  if (const cudaError_t status = cudaGetLastError(); status != cudaSuccess) throw sp::error{cudaGetErrorString(status)};
+}
+#endif
+
+template <class Body>
+void each_point(const sp::host_executor& /*host*/, std::size_t size, Body body) {
+  for (std::size_t i = 0; i < size; ++i) body(i);
+}
+
+template <class T, class Executor>
+int run(const Executor& executor, std::size_t n) {
+  const std::size_t size = n * n * n;
+  sp::vector<T, Executor> exact{executor, size};
+  sp::vector<T, Executor> f{executor, size};
+  sp::vector<T, Executor> u{executor, size};
+  each_point(executor, size, known_solution<T>{n, exact.data(), f.data()});
+
+  const auto a = sp::matrix_free<T>(
+      executor, size, [&](auto x, auto y) { each_point(executor, size, laplacian<T>{n, x.data(), y.data()}); });
+  const double tolerance = sizeof(T) == 4 ? 1e-3 : 1e-9;
+  const sp::solver_result result = sp::cg{a, {.relative_tolerance = tolerance}}.solve(f, u);
+
+  u.add(-1, exact);
+  const double error = u.l2_norm() / exact.l2_norm();
+  std::cout << size << " unknowns on " << support::describe(executor) << ": " << result.status << " after "
+            << result.iterations << " iterations, with a relative error of " << error << '\n';
+  return result.converged() && error < 10 * tolerance ? 0 : 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  support::command_line options{"Solves Poisson's equation in a cube by conjugate gradients, with no matrix."};
+  int n = 64;
+  options.option("--size", n, "The points along each axis");
+  return options.run(argc, argv, [&] {
+    if (n < 1 || n > 2000) throw sp::invalid_argument{"--size must be from 1 to 2000"};
+    return support::with_backend(options, [&]<class T>(const auto& executor, T) { return run<T>(executor, n); });
+  });
+}

@@ -1,0 +1,204 @@
+#pragma once
+
+// An executor that hands out NaN, a slow and obvious matrix to compare with, and some patterns.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <map>
+#include <memory>
+#include <memory_resource>
+#include <random>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "support/sparse.hpp"
+#include "tests/support/backend.hpp"
+
+namespace tests {
+
+/// Counts allocations, and fills each with bits that are NaN as a number and -1 as an index.
+#if defined(__CUDACC__)
+struct poisoned_memory : sp::device_allocator {
+  int allocations = 0;
+  void* allocate(std::size_t bytes, cudaStream_t stream) override {
+    ++allocations;
+    void* data = device_allocator::allocate(bytes, stream);
+    sp::detail::check(cudaMemsetAsync(data, 0xff, bytes, stream), "poison memory");
+    return data;
+  }
+};
+#else
+struct poisoned_memory : std::pmr::memory_resource {
+  int allocations = 0;
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    ++allocations;
+    return std::memset(std::pmr::new_delete_resource()->allocate(bytes, alignment), 0xff, bytes);
+  }
+  void do_deallocate(void* data, std::size_t bytes, std::size_t alignment) override {
+    std::pmr::new_delete_resource()->deallocate(data, bytes, alignment);
+  }
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+#endif
+
+struct poisoned_executor {
+  std::shared_ptr<poisoned_memory> memory = std::make_shared<poisoned_memory>();
+#if defined(__CUDACC__)
+  executor on{sp::stream{}, memory};
+#else
+  executor on{{.memory = memory.get()}};
+#endif
+};
+
+// Each precision is tested with one width of index, to keep the build short.
+template <class T>
+using index_for = std::conditional_t<std::same_as<T, float>, std::int32_t, std::int64_t>;
+template <class T>
+using matrix = sp::csr_matrix<T, index_for<T>, executor>;
+template <class T>
+using vector = sp::vector<T, executor>;
+
+template <class T>
+inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+template <class T>
+inline constexpr double rounding = std::numeric_limits<T>::epsilon();
+
+using numbers = std::vector<double>;
+
+inline constexpr auto every_policy =
+    std::to_array<sp::product_options>({{},
+                                        {.allow_copy = false},
+                                        {.reproducible = false},
+                                        {.policy = sp::product_policy::csr},
+                                        {.policy = sp::product_policy::sliced},
+                                        {.policy = sp::product_policy::balanced},
+                                        {.policy = sp::product_policy::cusparse},
+                                        {.policy = sp::product_policy::cusparse, .reproducible = false}});
+
+struct oracle {
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  std::map<std::pair<std::size_t, std::size_t>, double> entries{};
+
+  double& operator()(std::size_t row, std::size_t column) { return entries[{row, column}]; }
+
+  [[nodiscard]] numbers times(const numbers& x) const {
+    numbers y(rows);
+    for (const auto& [at, value] : entries) y[at.first] += value * x[at.second];
+    return y;
+  }
+
+  [[nodiscard]] oracle transposed() const {
+    oracle result{cols, rows};
+    for (const auto& [at, value] : entries) result(at.second, at.first) = value;
+    return result;
+  }
+
+  template <class T>
+  [[nodiscard]] sp::triplets<T, index_for<T>> triplets() const {
+    sp::triplets<T, index_for<T>> result{rows, cols};
+    for (const auto& [at, value] : entries) {
+      result.add(static_cast<index_for<T>>(at.first), static_cast<index_for<T>>(at.second), static_cast<T>(value));
+    }
+    return result;
+  }
+
+  bool operator==(const oracle&) const = default;
+};
+
+template <class T>
+oracle oracle_of(const matrix<T>& a) {
+  const auto offsets = sp::to_vector(a.executor(), a.arrays().offsets);
+  const auto columns = sp::to_vector(a.executor(), a.arrays().columns);
+  const auto values = sp::to_vector(a.executor(), a.arrays().values);
+  oracle result{a.rows(), a.cols()};
+  for (std::size_t row = 0; row < a.rows(); ++row) {
+    for (auto k = offsets[row]; k < offsets[row + 1]; ++k) {
+      if (k > offsets[row] && columns[k] <= columns[k - 1]) BOOST_FAIL("row " << row << " is not sorted");
+      result(row, columns[k]) = values[k];
+    }
+  }
+  return result;
+}
+
+/// A small whole number other than 0. Sums of their products are exact in any order, so tests can ask for equality.
+inline double small_number(std::mt19937& random) {
+  const auto drawn = static_cast<double>(random() % 8);
+  return drawn < 4 ? drawn - 4 : drawn - 3;
+}
+
+inline numbers small_numbers(std::size_t size, unsigned seed = 1) {
+  std::mt19937 random{seed};
+  numbers result(size);
+  for (double& each : result) each = small_number(random);
+  return result;
+}
+
+/// Up to `length(row)` entries in each row, anywhere.
+template <class Length>
+oracle scattered(std::size_t rows, std::size_t cols, const Length& length) {
+  std::mt19937 random{2};
+  oracle result{rows, cols};
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t k = 0; k < static_cast<std::size_t>(length(row)); ++k)
+      result(row, random() % cols) = small_number(random);
+  }
+  return result;
+}
+
+/// Diffusion on an n x n grid, with five or nine points, plus a wind that makes it unsymmetric.
+inline oracle grid(int n, double wind = 0, bool corners = false) {
+  oracle result{static_cast<std::size_t>(n) * n, static_cast<std::size_t>(n) * n};
+  for (int row = 0; row < n * n; ++row) {
+    for (int near = 0; near < 9; ++near) {
+      const int dx = near % 3 - 1;
+      const int dy = near / 3 - 1;
+      const int x = row % n + dx;
+      const int y = row / n + dy;
+      if (x < 0 || x >= n || y < 0 || y >= n || (dx * dy != 0 && !corners)) continue;
+      result(row, y * n + x) = near == 4 ? (corners ? 8 : 4) + row % 3 : wind * dx - 1;
+    }
+  }
+  return result;
+}
+
+inline oracle diagonal(const numbers& values) {
+  oracle result{values.size(), values.size()};
+  for (std::size_t i = 0; i < values.size(); ++i) result(i, i) = values[i];
+  return result;
+}
+
+template <class T>
+vector<T> vector_of(const executor& on, const numbers& values) {
+  return {on, std::vector<T>(values.begin(), values.end())};
+}
+
+template <class T>
+numbers numbers_of(const vector<T>& x) {
+  const auto values = sp::to_vector(x.executor(), x);
+  return {values.begin(), values.end()};
+}
+
+inline numbers combined(double a, numbers x, double b, const numbers& y) {
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = a * x[i] + b * y[i];
+  return x;
+}
+
+inline double inner(const numbers& x, const numbers& y) {
+  double sum = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) sum += x[i] * y[i];
+  return sum;
+}
+
+inline double relative_error(const numbers& found, const numbers& expected) {
+  const numbers difference = combined(1, found, -1, expected);
+  return std::sqrt(inner(difference, difference) / inner(expected, expected));
+}
+
+}  // namespace tests

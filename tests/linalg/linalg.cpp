@@ -1,0 +1,9 @@
+// One translation unit, so that each kernel is compiled once.
+
+#include "tests/linalg/matrices.hpp"
+#include "tests/linalg/products.hpp"
+#include "tests/linalg/solvers.hpp"
+#include "tests/linalg/vectors.hpp"
+#if defined(__CUDACC__)
+#include "tests/linalg/gpu.cuh"
+#endif

@@ -1,0 +1,230 @@
+#pragma once
+
+#include <array>
+
+#include <sparticle/linalg/preconditioners/ic0.hpp>
+#include <sparticle/linalg/preconditioners/ilu0.hpp>
+#include <sparticle/linalg/preconditioners/jacobi.hpp>
+#include <sparticle/linalg/solvers/bicgstab.hpp>
+#include <sparticle/linalg/solvers/cg.hpp>
+#include <sparticle/linalg/solvers/gmres.hpp>
+
+#include "tests/linalg/fixtures.hpp"
+
+namespace tests {
+
+using sp::solver_status;
+
+enum class method : std::uint8_t { cg, bicgstab, gmres };
+inline constexpr std::array every_method{method::cg, method::bicgstab, method::gmres};
+
+template <class T>
+inline constexpr double reachable = std::same_as<T, float> ? 1e-5 : 1e-12;
+
+template <class T, class Preconditioner = sp::no_preconditioner>
+sp::solver_result solve(method which, const matrix<T>& a, const numbers& b, vector<T>& x,
+                        const sp::solver_options& options = {}, const Preconditioner& m = {}) {
+  const auto given = vector_of<T>(a.executor(), b);
+  if (which == method::cg) return sp::cg{a, m, options}.solve(given, x);
+  if (which == method::bicgstab) return sp::bicgstab{a, m, options}.solve(given, x);
+  return sp::gmres{a, m, options}.solve(given, x);
+}
+
+/// The textbook ILU(0), which for a symmetric matrix is also IC(0): returns L U.
+inline oracle incomplete_product(oracle a) {
+  for (auto& [ik, factor] : a.entries) {
+    if (ik.second >= ik.first) continue;
+    factor /= a(ik.second, ik.second);
+    for (std::size_t j = ik.second + 1; j < a.cols; ++j) {
+      if (a.entries.contains({ik.first, j}) && a.entries.contains({ik.second, j}))
+        a(ik.first, j) -= factor * a(ik.second, j);
+    }
+  }
+  oracle product{a.rows, a.cols};
+  for (const auto& [ik, value] : a.entries) {
+    for (std::size_t j = ik.second; j < a.cols && ik.second <= ik.first; ++j) {
+      if (a.entries.contains({ik.second, j}))
+        product(ik.first, j) += (ik.first == ik.second ? 1 : value) * a(ik.second, j);
+    }
+  }
+  return product;
+}
+
+BOOST_FIXTURE_TEST_SUITE(preconditioners, poisoned_executor)
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(each_inverts_its_matrix_and_the_transpose, T, precisions) {
+  const auto check = [&](const auto& m, const oracle& expected) {
+    const numbers z = small_numbers(expected.rows);
+    vector<T> found{on, z.size(), not_a_number<T>};
+    m.apply(vector_of<T>(on, expected.times(z)), found);
+    BOOST_TEST(relative_error(numbers_of(found), z) < 30 * rounding<T>);
+    found = vector_of<T>(on, expected.transposed().times(z));
+    m.apply_transpose(found, found);
+    BOOST_TEST(relative_error(numbers_of(found), z) < 30 * rounding<T>);
+  };
+  oracle crowded = scattered(120, 120, [](std::size_t) { return 60; });
+  for (const auto& [at, value] : oracle{crowded}.entries)
+    crowded(at.second, at.first) = crowded(at.first, at.second) = value;
+  for (std::size_t i = 0; i < crowded.rows; ++i) crowded(i, i) = 150;
+  for (const oracle& symmetric : {grid(20), grid(20, 0, true), crowded}) {
+    check(sp::ic0{matrix<T>{on, symmetric.triplets<T>()}}, incomplete_product(symmetric));
+  }
+  for (const oracle& any : {grid(20, 0.5), grid(20, 0.5, true), crowded}) {
+    check(sp::ilu0{matrix<T>{on, any.triplets<T>()}}, incomplete_product(any));
+  }
+  check(sp::jacobi{matrix<T>{on, oracle{2, 2, {{{0, 0}, 2}, {{0, 1}, 7}, {{1, 1}, -3}}}.triplets<T>()}},
+        diagonal({2, -3}));
+  check(sp::ilu0{matrix<T>{on, diagonal({2, -4, 0}).triplets<T>()}, {.relative_shift = 0.5, .absolute_shift = 1}},
+        diagonal({4, -7, 1}));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_bad_pivot_names_its_row, T, precisions) {
+  oracle gap = grid(6);
+  gap.entries.erase({17, 17});
+  gap.entries.erase({30, 30});
+  const matrix<T> absent{on, gap.triplets<T>()};
+  BOOST_CHECK_EXCEPTION(sp::jacobi{absent}, sp::pivot_error, says("row 17"));
+  BOOST_CHECK_EXCEPTION(sp::ilu0{absent}, sp::pivot_error, says("row 17"));
+  BOOST_CHECK_EXCEPTION(sp::ic0{absent}, sp::pivot_error, says("row 17"));
+
+  const auto pair = [&](double last) {
+    return matrix<T>{on, oracle{2, 2, {{{0, 0}, 1}, {{0, 1}, 2}, {{1, 0}, 2}, {{1, 1}, last}}}.triplets<T>()};
+  };
+  BOOST_CHECK_EXCEPTION(sp::ilu0{pair(4)}, sp::pivot_error, says("row 1 (from 0): ILU(0) meets the pivot 0"));
+  BOOST_CHECK_EXCEPTION(sp::ic0{pair(3)}, sp::pivot_error, says("row 1 (from 0): IC(0) meets the pivot -1"));
+  BOOST_CHECK_NO_THROW((sp::ic0{pair(3), {.relative_shift = 0.5}}));
+  BOOST_CHECK_THROW(sp::jacobi{pair(not_a_number<double>)}, sp::pivot_error);
+  BOOST_CHECK_EXCEPTION((sp::ilu0{matrix<T>{on, oracle{2, 3}.triplets<T>()}}), sp::invalid_argument, says("square"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_FIXTURE_TEST_SUITE(solvers, poisoned_executor)
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(the_true_residual_meets_the_tolerance, T, precisions) {
+  const sp::solver_options options{.relative_tolerance = reachable<T>, .restart = 11, .keep_history = true};
+  for (const method which : every_method) {
+    const oracle dense = grid(24, which == method::cg ? 0 : 0.5);
+    const numbers b = small_numbers(dense.rows);
+    const auto iterations = [&](const matrix<T>& a, const auto& m) {
+      vector<T> x{on, b.size(), 1};
+      const auto result = solve(which, a, b, x, options, m);
+      const double residual = relative_error(dense.times(numbers_of(x)), b);
+      BOOST_TEST(result.status == solver_status::converged);
+      BOOST_TEST(residual < reachable<T> + 4 * rounding<T>);
+      BOOST_TEST(std::abs(result.relative_residual - residual) < 4 * rounding<T>);
+      BOOST_TEST(result.history.size() == result.iterations + 1U);
+      BOOST_TEST(result.history.back() < 2 * reachable<T> * std::sqrt(inner(b, b)));
+      return result.iterations;
+    };
+    for (const auto& policy : every_policy)
+      iterations(matrix<T>{on, dense.triplets<T>(), policy}, sp::no_preconditioner{});
+    const matrix<T> a{on, dense.triplets<T>()};
+    const int with_jacobi = iterations(a, sp::jacobi{a});
+    BOOST_TEST(iterations(a, sp::ilu0{a}) < with_jacobi);
+    if (which == method::cg) BOOST_TEST(iterations(a, sp::ic0{a}) < with_jacobi);
+  }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(trivial_systems, T, precisions) {
+  const matrix<T> identity{on, diagonal({1, 1, 1}).triplets<T>()};
+  const matrix<T> scaling{on, diagonal({1, 2, 3}).triplets<T>()};
+  const matrix<T> nothing{on, oracle{}.triplets<T>()};
+  for (const method which : every_method) {
+    const auto check = [](const sp::solver_result& result, int iterations) {
+      BOOST_TEST(result.status == solver_status::converged);
+      BOOST_TEST(result.iterations == iterations);
+    };
+    auto x = vector_of<T>(on, {4, 5, 6});
+    check(solve(which, identity, {4, 5, 6}, x), 0);
+    check(solve(which, scaling, {0, 0, 0}, x), 0);
+    BOOST_TEST(x.max_norm() == 0);
+    check(solve(which, scaling, {1, 2, 3}, x, {}, sp::jacobi{scaling}), 1);
+    BOOST_TEST(relative_error(numbers_of(x), {1, 1, 1}) < 4 * rounding<T>);
+    x.fill(0);
+    check(solve(which, scaling, {1, 2, 3}, x, {.relative_tolerance = 1e-5}), 3);
+    x = vector<T>{on, 0};
+    check(solve(which, nothing, {}, x, {}, sp::ilu0{nothing}), 0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(each_way_to_fail_has_its_status, T, precisions) {
+  const auto outcome = [&](method which, const oracle& dense, const numbers& b,
+                           const sp::solver_options& options = {}) {
+    vector<T> x{on, b.size()};
+    auto result = solve(which, matrix<T>{on, dense.triplets<T>()}, b, x, options);
+    BOOST_TEST(std::isfinite(x.max_norm()));
+    return result;
+  };
+  const numbers b = small_numbers(100);
+  for (const method which : every_method) {
+    const auto cut = outcome(which, grid(10), b, {.max_iterations = 5, .restart = 2});
+    BOOST_TEST(cut.status == solver_status::iteration_limit);
+    BOOST_TEST(cut.iterations == 5);
+    BOOST_TEST(outcome(which, grid(10), b, {.relative_tolerance = 1e-30, .restart = 100}).status ==
+               solver_status::breakdown);
+    BOOST_TEST(outcome(which, diagonal({1, 2}), {1, not_a_number<double>}).status == solver_status::not_finite);
+    BOOST_TEST(outcome(which, diagonal({1, not_a_number<double>}), {1, 1}).status == solver_status::not_finite);
+    BOOST_TEST(!outcome(which, diagonal({1, 0}), {0, 1}).converged());
+  }
+  BOOST_TEST(outcome(method::cg, diagonal({3, 2, -1}), {1, 1, 1}).status == solver_status::indefinite);
+  const oracle rotation{2, 2, {{{0, 1}, 1}, {{1, 0}, -1}}};
+  BOOST_TEST(outcome(method::bicgstab, rotation, {1, 1}).status == solver_status::breakdown);
+  BOOST_TEST(outcome(method::gmres, rotation, {1, 1}).converged());
+
+  const matrix<T> a{on, grid(10).triplets<T>()};
+  vector<T> x{on, 100};
+  BOOST_TEST(solve(method::cg, a, b, x, {}, sp::jacobi{vector<T>{on, 100, -1}}).status == solver_status::indefinite);
+  BOOST_CHECK_EXCEPTION(std::ignore = solve(method::cg, a, b, x, {}, sp::jacobi{vector<T>{on, 9, 1}}),
+                        sp::invalid_argument, says("9 rows"));
+  BOOST_CHECK_EXCEPTION(std::ignore = solve(method::cg, a, {1}, x), sp::invalid_argument, says("b has 1"));
+  BOOST_CHECK_EXCEPTION((sp::cg{a, {.relative_tolerance = -1}}), sp::invalid_argument, says("-1"));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_solver_follows_its_matrix_and_allocates_once, T, precisions) {
+  for (const auto& policy : every_policy) {
+    matrix<T> a{on, grid(30).triplets<T>(), policy};
+    const auto b = vector_of<T>(on, small_numbers(900));
+    vector<T> x{on, 900};
+    sp::cg solver{a, {.relative_tolerance = reachable<T>}};
+    BOOST_TEST(solver.solve(b, x).converged());
+    const numbers first = numbers_of(x);
+    const int allocations = memory->allocations;
+    a.scale(2);
+    x.fill(0);
+    BOOST_TEST(solver.solve(b, x).converged());
+    BOOST_TEST(memory->allocations == allocations);
+    x.scale(2);
+    BOOST_TEST(relative_error(numbers_of(x), first) <= (policy.reproducible ? 0 : 10 * reachable<T>));
+
+    a = matrix<T>{on, diagonal({2, 2}).triplets<T>(), policy};
+    x = vector<T>{on, 2};
+    BOOST_TEST(solver.solve(b.view().slice(1, 2), x).iterations == 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_projected_operator_with_no_matrix) {
+  // Minimises x·Ax / 2 - b·x over the x whose elements sum to 0, so A x - b ends up constant.
+  const oracle dense = grid(12);
+  const matrix<double> a{on, dense.triplets<double>()};
+  const sp::jacobi scaling{a};
+  vector<double> scratch{on, a.rows()};
+  const auto projected = [&](const auto& inner_operator) {
+    return sp::matrix_free<double>(on, a.rows(), [&](vector<double>::const_view x, vector<double>::mutable_view y) {
+      inner_operator.apply(x, scratch);
+      scratch.add(-scratch.mean());
+      sp::copy(on, scratch, y);
+    });
+  };
+  auto b = vector_of<double>(on, small_numbers(a.rows()));
+  b.add(-b.mean());
+  vector<double> x{on, a.rows()};
+  BOOST_TEST((sp::cg{projected(a), projected(scaling), {.relative_tolerance = 1e-10}}.solve(b, x).converged()));
+  const numbers gradient = combined(1, dense.times(numbers_of(x)), -1, numbers_of(b));
+  BOOST_TEST(std::abs(x.mean()) < 1e-13);
+  BOOST_TEST(std::ranges::max(gradient) - std::ranges::min(gradient) < 1e-8);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace tests
