@@ -1,3 +1,3 @@
-sparticle_add_program(bench_forces bench_forces.cpp support_standard support_workloads)
-sparticle_add_program(bench_md bench_md.cpp support_standard support_workloads)
+sparticle_add_program(bench_forces bench_forces.cpp support_family support_prolate support_workloads)
+sparticle_add_program(bench_md bench_md.cpp support_prolate support_workloads)
 add_subdirectory(sparse)

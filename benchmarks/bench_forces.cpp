@@ -18,6 +18,8 @@ struct settings {
   double inner_buffer = 0.02;
   double outer_buffer = 0.1;
   std::optional<double> coulomb_cutoff;
+  std::string mesh = "smooth";
+  bool policies = false;
 };
 
 /// Atoms move twice by up to a quarter of a buffer, as in a run: after the sort, and after the prune.
@@ -106,7 +108,9 @@ support::system prepare(const std::string& name, const settings& chosen) {
 
 template <sp::real T, class Executor>
 bool run_workload(const Executor& executor, const std::string& name, const settings& chosen) {
-  timed_run<T, Executor> run{executor, prepare(name, chosen), support::make_standard<T, Executor>};
+  timed_run<T, Executor> run{
+      executor, prepare(name, chosen),
+      chosen.mesh == "prolate" ? support::make_prolate<T, Executor> : support::make_standard<T, Executor>};
   const double compute = milliseconds(executor, [&] { run.compute(); });
   const double error = support::relative_error(run.forces(), converged_forces(executor, run.system()));
   const auto atoms = run.system().positions.size();
@@ -130,6 +134,51 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
   return error <= chosen.tolerance;
 }
 
+/// Times the other ways to one result, each over a baseline that it must agree with.
+template <sp::real T, class Executor>
+bool run_policies(const Executor& executor, const std::string& name, const settings& chosen) {
+  bool agree = true;
+  const auto compare = [&](const support::system& given, const std::string& group, const auto& make_baseline,
+                           const std::vector<std::pair<const char*, support::variant>>& variants) {
+    timed_run<T, Executor> baseline{executor, given, make_baseline};
+    const double usual = milliseconds(executor, [&] { baseline.compute(); });
+    print_row("sparticle", name, usual, group);
+    for (const auto& [label, variant] : variants) {
+      const auto make = [which = variant](const Executor& on, const support::system& with) {
+        return support::make_variant<T>(on, with, which);
+      };
+      timed_run<T, Executor> run{executor, given, make};
+      const double time = milliseconds(executor, [&] { run.compute(); });
+      const double difference = support::relative_error(run.forces(), baseline.forces());
+      print_row("sparticle", name, time,
+                text("  ", label, "; ratio=", brief(time / usual), " difference=", brief(difference)));
+      agree = agree && difference <= chosen.tolerance / 2;
+    }
+  };
+  using enum support::variant;
+  support::system given = prepare(name, chosen);
+  compare(given, "PME", support::make_standard<T, Executor>,
+          {{"deterministic", deterministic}, {"Ewald from a table", ewald_table}});
+
+  // The reaction field is the cheapest Coulomb term, so differences in Lennard-Jones show most beside it.
+  given.model.kind = support::electrostatics::reaction_field;
+  compare(given, "reaction field", support::make_calculator<T, Executor>,
+          {{"user-written Lennard-Jones", user_written}});
+  std::mt19937 random{2};
+  for (const int types : {2, 20, 60, 200}) {
+    given.model.sigma = given.model.epsilon = {};
+    for (int type = 0; type < types; ++type) {
+      given.model.sigma.push_back(0.1 + 0.05 * type / types);
+      given.model.epsilon.push_back(0.6 - 0.3 * type / types);
+    }
+    for (int& type : given.topology.types) type = static_cast<int>(random() % types);
+    compare(given, text(types, " types on all atoms, by rule"),
+            [](const Executor& on, const support::system& with) { return support::make_variant<T>(on, with, by_rule); },
+            {{"shared", shared}, {"cached", cached}, {"texture", texture}});
+  }
+  return agree;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -142,12 +191,18 @@ int main(int argc, char** argv) {
   options.option("--inner-buffer", chosen.inner_buffer, "In nm");
   options.option("--outer-buffer", chosen.outer_buffer, "In nm");
   options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm; by default 1, as Lennard-Jones's is");
+  options.choice("--mesh", chosen.mesh, {"smooth", "prolate"}, "The split and the window");
+  options.flag("--policies", chosen.policies, "Compare storages, sums and potentials on a water workload instead");
   return options.run(argc, argv, [&] {
     if (names.empty()) names = {"water-24k"};
     return support::with_backend(options, [&]<class T>(const auto& executor, T) {
       std::cout << "# " << support::describe(executor) << '\n';
       bool accurate = true;
-      for (const std::string& name : names) accurate = run_workload<T>(executor, name, chosen) && accurate;
+      for (const std::string& name : names) {
+        accurate =
+            (chosen.policies ? run_policies<T>(executor, name, chosen) : run_workload<T>(executor, name, chosen)) &&
+            accurate;
+      }
       if (!accurate) throw sp::error{"a force error is above the tolerance"};
       return 0;
     });

@@ -15,6 +15,7 @@ namespace {
 using namespace bench;
 
 constexpr int report_interval = 1000;
+constexpr int warm_up = 2 * report_interval;  // Long enough for the lists to settle.
 constexpr double force_error_limit = 4.2e-4;
 
 struct settings {
@@ -22,7 +23,8 @@ struct settings {
   double drift_time = 0;
   std::optional<double> drift;
   double tolerance = force_error_limit;
-  double coulomb_cutoff = 1.0;
+  std::optional<double> coulomb_cutoff;
+  std::string mesh = "prolate";
   std::vector<double> lists;
   bool checked = false;
   bool averages = false;
@@ -48,7 +50,7 @@ plan prepare(const std::string& name, const settings& chosen) {
               drift_limit};
   support::model& model = result.system.model;
   model.lennard_jones.shifted = model.coulomb.shifted = true;
-  model.coulomb.cutoff = chosen.coulomb_cutoff;
+  model.coulomb.cutoff = chosen.coulomb_cutoff.value_or(chosen.mesh == "prolate" ? 0.75 : 1.0);
   model.coulomb.tolerance = chosen.tolerance;
   if (chosen.checked) result.options.lists.emplace();
   if (!chosen.lists.empty()) {
@@ -73,7 +75,7 @@ void melt(const Executor& executor, plan& given) {
 
 /// The largest over one lifetime of the list, at its first and last steps and at those before a prune.
 template <class Run>
-double force_error(Run& run, support::system given) {
+double force_error(Run& run, const support::system& given) {
   const sp::list_options& lists = run.simulation.lists();
   const int lifetime = std::max(lists.rebuild_interval, 1);
   static_cast<void>(run.simulation.measure());
@@ -107,7 +109,20 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
   plan given = prepare(name, chosen);
   if (name.starts_with("lj")) melt<T>(executor, given);
   const auto atoms = static_cast<double>(given.system.positions.size());
-  support::running_system<T, Executor> run{executor, given.system, given.options};
+  const auto make = chosen.mesh == "prolate" ? support::make_prolate<T, Executor> : support::make_standard<T, Executor>;
+  if (name == "water-1m" || name == "water-3m") {
+    // Their drift takes long to measure, so they take the lists of water-192k, and a mesh that is no coarser.
+    const plan proven = prepare("water-192k", chosen);
+    support::running_system<T, Executor> small{executor, proven.system, proven.options, {}, make};
+    small.simulation.run(warm_up);
+    given.options.lists = small.simulation.lists();
+    sp::pme_parameters mesh = small.calculator->parameters().value_or(sp::pme_parameters{});
+    mesh.grid.fill(
+        sp::detail::cheapest_length(mesh.grid[0] * given.system.box.height(0) / proven.system.box.height(0) - 1e-9)
+            .points);
+    given.system.model.coulomb.parameters = mesh;
+  }
+  support::running_system<T, Executor> run{executor, given.system, given.options, {}, make};
   const sp::list_options& lists = run.simulation.lists();
   const auto run_with_reports = [&](int steps) {
     for (int done = 0; done < steps; done += report_interval) {
@@ -119,7 +134,7 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
   // Each report starts a new list, so a whole number of reports is a whole number of lifetimes.
   const int steps =
       (std::max(chosen.steps, atoms < 1e5 ? 5000 : 1000) + report_interval - 1) / report_interval * report_interval;
-  run_with_reports(report_interval);
+  run_with_reports(given.options.lists ? report_interval : warm_up);
   const auto start = std::chrono::steady_clock::now();
   run_with_reports(steps);
   const double time =
@@ -149,7 +164,11 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
   notes += chosen.checked ? "; checked list"
                           : text("; outer ", brief(lists.outer_buffer.value_or(0)), " every ", lists.rebuild_interval,
                                  ", inner ", brief(lists.inner_buffer.value_or(0)), " every ", lists.prune_interval);
-  print_row("sparticle", name, time, text(notes, "; ", describe(run.calculator->parameters())));
+  print_row("sparticle", name, time,
+            text(notes, "; ", describe(run.calculator->parameters()),
+                 given.system.model.kind == support::electrostatics::pme
+                     ? text(' ', chosen.mesh, " cutoff=", given.system.model.coulomb.cutoff)
+                     : ""));
   return accurate;
 }
 
@@ -167,7 +186,8 @@ int main(int argc, char** argv) {
   options.option("--drift", chosen.drift,
                  "The drift in kJ/mol/ps an atom that lists are chosen for; by default its limit");
   options.option("--tolerance", chosen.tolerance, "PME's");
-  options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm");
+  options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm; by default 0.75 with the prolate mesh, else 1");
+  options.choice("--mesh", chosen.mesh, {"prolate", "smooth"}, "The split and the window");
   options.option("--lists", chosen.lists,
                  "Outer and inner buffer, rebuild and prune interval, instead of the chosen ones");
   options.flag("--checked", chosen.checked, "Use a checked list");

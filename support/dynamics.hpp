@@ -15,7 +15,7 @@ inline sp::body_description bodies_of(const system& given) {
   return {given.masses, given.topology.waters, given.water};
 }
 
-/// A simulation of a standard model, with the calculator that it drives.
+/// A simulation, with the calculator that it drives.
 template <sp::real T, class Executor>
 struct running_system {
   using simulation_type = sp::simulation<Executor, T, any_calculator<Executor>>;
@@ -25,9 +25,10 @@ struct running_system {
   simulation_type simulation;
 
   running_system(const Executor& on, const system& given, const sp::simulation_options& options,
-                 typename simulation_type::extra_forces extra = {})
+                 typename simulation_type::extra_forces extra = {},
+                 calculator_ptr<Executor> (*make)(const Executor&, const system&) = make_standard<T, Executor>)
       : executor{on},
-        calculator{make_standard<T>(on, given)},
+        calculator{make(on, given)},
         simulation{
             on,      *calculator,     given.topology, bodies_of(given), {given.box, given.positions, given.velocities},
             options, std::move(extra)} {}

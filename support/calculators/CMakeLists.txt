@@ -30,4 +30,5 @@ function(add_calculators name)
 endfunction()
 
 add_calculators(standard)
+add_calculators(prolate support_standard)
 add_calculators(family support_standard)

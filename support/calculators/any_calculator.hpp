@@ -49,6 +49,10 @@ using calculator_ptr = std::unique_ptr<any_calculator<Executor>>;
 template <sp::real T, class Executor>
 calculator_ptr<Executor> make_standard(const Executor& executor, const system& given);
 
+/// The same with `prolate_pme`. From `support_prolate`.
+template <sp::real T, class Executor>
+calculator_ptr<Executor> make_prolate(const Executor& executor, const system& given);
+
 /// Any model, but for TIP4P or `ewald` with other than the standard parts. From `support_family`, as is the next.
 template <sp::real T, class Executor>
 calculator_ptr<Executor> make_calculator(const Executor& executor, const system& given);

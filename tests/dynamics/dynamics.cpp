@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(drawn_velocities_are_seeded_at_rest_and_at_the_tem
   BOOST_TEST(std::abs(motion.xy) < 0.03 * motion.xx);
   point momentum{};
   for (std::size_t atom = 0; atom < first.size(); ++atom) momentum += given.masses[atom] * first[atom];
-  BOOST_TEST(norm(momentum) < 1e5 * sp::detail::epsilon<T>);
+  BOOST_TEST(norm(momentum) / (8000 * 18.0154) < 8 * sp::detail::epsilon<T> * support::rms(first));
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(bonds_hold_and_the_pressure_is_that_of_whole_molecules, T, precisions) {
@@ -149,10 +149,11 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(bonds_hold_and_the_pressure_is_that_of_whole_molec
     double stretching = 0;
     each_bond(given, [&](int i, int j, double length) {
       stretch = std::max(stretch, std::abs(norm(given.box.wrap(x[i] - x[j])) - length));
-      stretching = std::max(stretching, std::abs(dot(given.box.wrap(x[i] - x[j]), v[i] - v[j])));
+      stretching =
+          std::max(stretching, std::abs(dot(given.box.wrap(x[i] - x[j]), v[i] - v[j])) / (norm(v[i]) + norm(v[j])));
     });
     BOOST_TEST(stretch < 4 * sp::detail::epsilon<T>);
-    BOOST_TEST(stretching < 8 * sp::detail::epsilon<T>);
+    BOOST_TEST(stretching < 4 * sp::detail::epsilon<T>);  // Both are lengths, good to a coordinate's rounding.
 
     // A rigid molecule counts as one body at its centre of mass.
     const auto f = run.forces();
@@ -269,17 +270,34 @@ BOOST_AUTO_TEST_CASE(a_chosen_list_keeps_to_its_drift) {
     auto options = argon_options();
     options.drift = goal;
     support::running_system<float, executor> run{{}, given, options};
+    const sp::list_options in_free_flight = run.simulation.lists();
     std::vector<double> energies;
     for (int sample = 0; sample < 5; ++sample) {
       run.simulation.run(200);
       energies.push_back(run.simulation.measure().conserved);
     }
     BOOST_TEST(std::abs(support::fitted_slope(energies)) / (2048 * 2.0) < goal);
-    const sp::list_options lists = run.simulation.lists();
-    const double per_step = lists.outer_buffer.value_or(0) / lists.rebuild_interval;
+    const auto width = [](const sp::list_options& lists) {
+      return lists.outer_buffer.value_or(0) / lists.rebuild_interval;
+    };
+    BOOST_TEST(width(run.simulation.lists()) < width(in_free_flight));
+    const double per_step = width(in_free_flight);
     BOOST_TEST(per_step < buffer);
     buffer = per_step;
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_thin_gas_gets_a_list_that_it_cannot_outrun) {
+  auto given = argon();
+  given.box = sp::box::cubic(6 * given.box.height(0));
+  for (point& position : given.positions) position = 6.0 * position;
+  auto options = argon_options();
+  options.temperature = 900;
+  options.time_step = 0.004;
+  support::running_system<float, executor> run{{}, given, options};
+  const double start = run.simulation.measure().conserved;
+  run.simulation.run(1000);
+  BOOST_TEST(std::abs(run.simulation.measure().conserved / start - 1) < 1e-3);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_run_that_blows_up_names_the_step_and_the_atom, T, precisions) {
@@ -296,7 +314,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_run_that_blows_up_names_the_step_and_the_atom, T
     options.lists = checked ? sp::list_options{} : sp::list_options{sp::list_lifetime::scheduled, 1.5, 1.5, 2};
     support::running_system<T, executor> run{{}, given, options};
     const auto named = [](const sp::unstable_error& error) { return error.step() == 106 && error.atom() == 1; };
-    BOOST_CHECK_EXCEPTION((run.simulation.run(50), run.simulation.check()), sp::unstable_error, named);
+    BOOST_CHECK_EXCEPTION(run.simulation.run(50), sp::unstable_error, named);
+    BOOST_CHECK_EXCEPTION(run.simulation.run(1), sp::state_error, says("cannot go on"));
   }
   given.masses[2] = 0;
   BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, argon_options()}), sp::atom_error,

@@ -170,6 +170,15 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_tolerance_holds_for_bulk_slab_and_droplet, T, pr
       const double error = support::relative_error(subject<T>{given}().forces, exact.forces);
       BOOST_TEST(error <= tolerance);
       BOOST_TEST(error >= tolerance / 8);
+
+      auto shorter = given;
+      shorter.model.coulomb.cutoff = 0.75;
+      const executor on;
+      const evaluation prolate =
+          support::evaluate(on, *support::make_prolate<T>(on, shorter), given.positions, given.box);
+      BOOST_TEST(support::relative_error(prolate.forces, exact.forces) <= tolerance);
+      BOOST_TEST(std::abs(prolate.terms.coulomb() / exact.terms.coulomb() - 1) <= tolerance);
+      BOOST_TEST(mismatch(elements(prolate.terms.virial), elements(exact.terms.virial)) <= 5 * tolerance);
     }
   }
 }
@@ -185,8 +194,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(parameters_are_chosen_once_and_can_be_passed_back,
   expect_same(subject<T>{given}(), first, 100 * sp::detail::epsilon<T>);
 
   const auto stretch = [&](double factor) {
-    run.system.box = {factor * given.box.edge(0), given.box.edge(1), given.box.edge(2)};
-    for (std::size_t i = 0; i < given.positions.size(); ++i) run.system.positions[i].x = factor * given.positions[i].x;
+    run.system.box = {factor * given.box.edge(0), factor * given.box.edge(1), factor * given.box.edge(2)};
+    for (std::size_t i = 0; i < given.positions.size(); ++i) run.system.positions[i] = factor * given.positions[i];
   };
   stretch(1.005);
   run();
@@ -195,6 +204,15 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(parameters_are_chosen_once_and_can_be_passed_back,
   BOOST_CHECK_EXCEPTION(run(), sp::state_error, says("retune()"));
   run.calculator->retune();
   BOOST_TEST(support::relative_error(run().forces, converged(run.system).forces) <= 4e-4);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_tolerance_can_be_met_when_two_atoms_clash, T, precisions) {
+  auto given = charged_fluid(30);
+  given.model.coulomb.parameters.reset();
+  given.topology.types[0] = given.topology.types[1] = 0;
+  given.topology.exclusions.clear();
+  given.positions[1] = given.positions[0] + point{0.05, 0, 0};
+  BOOST_TEST(support::relative_error(subject<T>{given}().forces, converged(given).forces) <= 4e-4);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(parameters_are_not_chosen_on_charges_that_are_all_zero, T, precisions) {
@@ -231,7 +249,12 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_charged_slab_has_one_energy_for_any_vacuum, T, p
       return support::evaluate(run.on, *run.calculator, changed.positions, changed.box).terms.total();
     });
   }
-  run.system.positions[9].y += 6;
+  run.system.model.coulomb.slab_factor = 2;
+  run.system.box = sp::box::orthorhombic({9, 2.4, 2}, {true, false, true});
+  BOOST_CHECK_EXCEPTION(subject<T>{run.system}(), sp::invalid_argument, says("at least 4.75"));
+  run.system.box = slab.box;
+  run.system.positions[0].y = 0;
+  run.system.positions[9].y = 1.9;
   BOOST_CHECK_EXCEPTION(run(), sp::atom_error, says("atom 9: along the open axis"));
 }
 

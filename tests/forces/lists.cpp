@@ -101,13 +101,26 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_scheduled_list_serves_its_intervals_and_no_more,
   BOOST_CHECK_EXCEPTION(run(), sp::state_error, says("prune_interval"));
 
   run.rebuild();
-  run.system.positions[17] += {0.95, 0, 0};
-  BOOST_CHECK_EXCEPTION(run(), sp::atom_error, says("atom 17: it has moved"));
+  run.system.box = scaled(run.system.box, 0.93);
+  BOOST_CHECK_EXCEPTION(run(), sp::state_error, says("shrunk by more than its inner buffer"));
+  const unsigned generation = run.calculator->generation();
   run.system.box = scaled(run.system.box, 0.8);
   BOOST_CHECK_EXCEPTION(run(), sp::state_error, says("box has changed"));
+  BOOST_TEST(run.calculator->generation() != generation);
   run.calculator->set_list_options({});
   run.system = scheduled_fluid();
   expect_same(run(), oracle::evaluate(run.system), accuracy<T>);
+}
+
+BOOST_AUTO_TEST_CASE(a_scheduled_list_names_an_atom_that_has_run_away) {
+  auto given = scheduled_fluid();
+  given.model.kind = electrostatics::none;
+  given.box = sp::box::cubic(9);
+  given.topology.types[17] = 0;
+  subject<float> run{given};
+  run.rebuild();
+  run.system.positions[17] += {1.9, 0, 0};
+  BOOST_CHECK_EXCEPTION(run(), sp::atom_error, says("atom 17: it has moved"));
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_bad_coordinate_is_named_and_leaves_the_calculator_usable, T, precisions) {
@@ -146,6 +159,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_graph_survives_a_rebuild_but_not_its_storage_or_
   };
   run.rebuild();
   const sp::graph replay{run.on, step};
+  const auto charges = sp::to_buffer(run.on, run.system.topology.charges);
+  const sp::graph pruning{run.on, [&] { run.calculator->prune(sp::xyz(at), run.system.box); }};
+  const sp::graph charging{run.on, [&] { run.calculator->set_charges(charges); }};
   const unsigned generation = run.calculator->generation();
 
   run.system.box = scaled(run.system.box, 1.01);
@@ -165,6 +181,13 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_graph_survives_a_rebuild_but_not_its_storage_or_
   replay.launch();
   BOOST_TEST(std::isnan(sp::to_vector(run.on, forces)[0].x));
   BOOST_CHECK_EXCEPTION(run.calculator->check(), sp::state_error, says("capture it again"));
+
+  for (const sp::graph* stale : {&pruning, &charging}) {
+    stale->launch();
+    BOOST_CHECK_EXCEPTION(run.calculator->check(), sp::state_error, says("capture it again"));
+  }
+  run(wanted::forces);
+  BOOST_CHECK_EXCEPTION(run.calculator->energies(), sp::state_error, says("did not ask"));
 
   run.calculator->set_list_options({});
   BOOST_CHECK_EXCEPTION((sp::graph{run.on, [&] { run.calculator->compute(sp::xyz(at), run.system.box, {}); }}),

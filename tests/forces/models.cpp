@@ -212,6 +212,15 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(deterministic_sums_give_the_same_bits, T, precisio
   for (int repeat = 0; repeat < 2; ++repeat) BOOST_TEST((history() == first));
 }
 
+BOOST_AUTO_TEST_CASE(fixed_point_suits_short_and_long_cutoffs) {
+  for (const double cutoff : {0.28, 2.5}) {
+    auto given = random_fluid(tilted_box(), 100, 39, cutoff);
+    use_pme(given);
+    given.topology.charges.assign(100, 1e-9);
+    expect_same(subject<double>{given, support::variant::deterministic}(), subject<double>{given}(), 1e-8);
+  }
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(fixed_point_gives_the_true_force_or_an_error, T, precisions) {
   auto given = random_fluid(tilted_box(), 2, 38);
   use_pme(given);

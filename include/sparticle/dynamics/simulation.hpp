@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,6 +12,7 @@
 
 #include <sparticle/dynamics/bodies.hpp>
 #include <sparticle/dynamics/choose_lists.hpp>
+#include <sparticle/dynamics/detail/list_tuner.hpp>
 #include <sparticle/dynamics/detail/replay.hpp>
 #include <sparticle/dynamics/velocity_rescaling.hpp>
 #include <sparticle/dynamics/verlet.hpp>
@@ -107,12 +109,14 @@ class simulation {
     }
     calculator_.rebuild(xyz(positions_), box_);
     const pair_profile pairs = calculator_.pair_terms();
-    integrator_.emplace(
+    integrator_ = std::make_unique<verlet<Executor, T>>(
         bodies_, verlet_options{options.time_step, std::max(pairs.van_der_waals_cutoff, pairs.coulomb_cutoff) / 2});
-    lists_ = options.lists ? *options.lists
-                           : choose_lists(pairs, atoms, moving, {options.time_step, thermal_energy, options.drift});
-    calculator_.set_list_options(lists_);
-    if (lists_.prune_interval <= 0) lists_.prune_interval = lists_.rebuild_interval;
+    if (!options.lists) {
+      tuner_ = std::make_unique<detail::list_tuner<Executor, T>>(
+          executor, detail::list_planner{pairs, atoms, moving, options.time_step, thermal_energy, options.drift},
+          moving);
+    }
+    use(options.lists ? *options.lists : tuner_->first_choice());
     evaluate_afresh();
   }
 
@@ -126,12 +130,15 @@ class simulation {
   /// up.
   void run(std::int64_t steps) {
     detail::require(steps >= 0, "the number of steps is ", steps, "; it must be 0 or more");
+    require_whole_step();
     for (const std::int64_t last = step_ + steps; step_ < last;) {
+      mid_step_ = true;
       const std::int64_t thermostat = thermostat_ ? options_.thermostat_interval : 0;
       const std::int64_t stop =
           std::min({last, next_multiple(thermostat), next_multiple(options_.center_of_mass_interval)});
       for (bool first = true; step_ < stop; first = false) advance(first, stop - step_);
       integrator_->end_step(xyz(positions_), xyz(velocities_), xyz(forces_), box_);
+      mid_step_ = false;
       if (is_multiple(options_.center_of_mass_interval)) bodies_.remove_center_of_mass_motion(xyz(velocities_));
       if (thermostat_ && is_multiple(thermostat))
         thermostat_->apply(xyz(velocities_), options_.thermostat_interval * options_.time_step);
@@ -140,6 +147,7 @@ class simulation {
 
   /// Energies, temperature and pressure now, from a new list and one more evaluation. Waits.
   [[nodiscard]] observables measure() {
+    require_whole_step();
     if (!measured_) evaluate_afresh();
     observables now{step_, calculator_.energies()};
     const extra_terms extra = detail::fetch(bodies_.executor(), extra_terms_.data());
@@ -169,6 +177,8 @@ class simulation {
   [[nodiscard]] view<const vec3<T>, space> forces() const noexcept { return forces_.view(); }
 
   [[nodiscard]] std::int64_t step() const noexcept { return step_; }
+
+  /// The lists in use. Unless they were given, they follow how far atoms really go.
   [[nodiscard]] const list_options& lists() const noexcept { return lists_; }
 
  private:
@@ -188,6 +198,11 @@ class simulation {
     return to_buffer(bodies_.executor(), values);
   }
 
+  void require_whole_step() const {
+    if (mid_step_)
+      throw state_error{detail::text("an error cut step ", step_, " short, so this simulation cannot go on")};
+  }
+
   [[nodiscard]] bool is_multiple(std::int64_t interval) const { return interval > 0 && step_ % interval == 0; }
 
   [[nodiscard]] std::int64_t next_multiple(std::int64_t interval) const {
@@ -200,8 +215,20 @@ class simulation {
     if (extra_) extra_(xyz(positions_), xyz(forces_), measuring ? extra_terms_.data() : nullptr);
   }
 
+  void use(const list_options& lists) {
+    calculator_.set_list_options(lists);
+    lists_ = lists;
+    if (lists_.prune_interval <= 0) lists_.prune_interval = lists_.rebuild_interval;
+  }
+
   void rebuild() {
     check_steps();
+    if (tuner_) {
+      const auto better = age_ == lists_.rebuild_interval ? tuner_->review(positions_, age_) : std::nullopt;
+      if (better) use(*better);
+      tuner_->start(positions_);
+    }
+    age_ = 0;
     naming_the_step(step_, [&] { calculator_.rebuild(xyz(positions_), box_); });
   }
 
@@ -209,7 +236,6 @@ class simulation {
     rebuild();
     evaluate(true);
     naming_the_step(step_, [&] { calculator_.check(); });
-    age_ = 1;
     measured_ = true;
   }
 
@@ -224,18 +250,22 @@ class simulation {
     };
     const bool scheduled = lists_.lifetime == list_lifetime::scheduled;
     measured_ = false;
-    if (!scheduled || age_ == lists_.rebuild_interval) {
+    if (!scheduled || age_ + 1 == lists_.rebuild_interval) {
       move(1);
       count(1);
       ++step_;
-      if (scheduled) rebuild();
+      if (scheduled) {
+        ++age_;
+        rebuild();
+      } else {
+        check_steps();
+      }
       naming_the_step(step_, [&] { evaluate(false); });
-      age_ = 1;
       return;
     }
-    const int since_prune = age_ % lists_.prune_interval;
+    const int since_prune = (age_ + 1) % lists_.prune_interval;
     const int steps = static_cast<int>(
-        std::min<std::int64_t>({most, lists_.prune_interval - since_prune, lists_.rebuild_interval - age_, 25}));
+        std::min<std::int64_t>({most, lists_.prune_interval - since_prune, lists_.rebuild_interval - age_ - 1, 25}));
     const int key = 4 * steps + (since_prune == 0 ? 2 : 0) + (from_whole_step ? 1 : 0);
     graphs_.run(bodies_.executor(), key, calculator_.generation(), [&] {
       for (int offset = 1; offset <= steps; ++offset) {
@@ -268,7 +298,7 @@ class simulation {
   box box_;
   extra_forces extra_;
   bodies<Executor, T> bodies_;
-  std::optional<verlet<Executor, T>> integrator_;
+  std::unique_ptr<verlet<Executor, T>> integrator_;
   std::optional<velocity_rescaling<Executor, T>> thermostat_;
   executor_buffer<vec3<T>, Executor> positions_;
   executor_buffer<vec3<T>, Executor> velocities_;
@@ -276,9 +306,11 @@ class simulation {
   executor_buffer<extra_terms, Executor> extra_terms_;
   std::int64_t step_;
   executor_buffer<std::int64_t, Executor> device_step_;
+  std::unique_ptr<detail::list_tuner<Executor, T>> tuner_;
   list_options lists_;
-  int age_ = 0;  ///< Evaluations since the last rebuild.
+  int age_ = 0;  ///< Steps since the last rebuild.
   bool measured_ = false;
+  bool mid_step_ = false;
   detail::replayer<Executor> graphs_;
 };
 

@@ -34,7 +34,7 @@ struct step_stamp {
   std::int64_t step;
 
   SPARTICLE_HD void fail(int atom, bool finite_force) const {
-    const auto now = static_cast<word64>(step + (base != nullptr ? *base : 0));
+    const auto now = static_cast<word64>(step) + static_cast<word64>(base != nullptr ? *base : 0);
     atomic_max(failure, ~((now << atom_bits | static_cast<word64>(atom)) << 1 | (finite_force ? 1 : 0)));
   }
 };

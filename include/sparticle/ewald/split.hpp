@@ -27,12 +27,20 @@ concept ewald_split = std::is_trivially_copyable_v<Split> && std::constructible_
                         { split.rest(wide) } -> std::same_as<pair_term<double>>;
                         { split.fourier(narrow) } -> std::same_as<spectrum<float>>;  // Of k².
                         { split.fourier(wide) } -> std::same_as<spectrum<double>>;
+                        // The root of ∫ |δf|² d³r for two unit charges, where δf is the force that no mesh can make up
+                        // for.
+                        { split.truncation_error() } -> std::same_as<double>;
+                        // The degree of a polynomial in r² that fits the smooth part well enough for force errors of
+                        // 2e-4.
+                        { Split::coarse_degree } -> std::convertible_to<int>;
                       };
 
 /// Ewald's own: erf(βr)/r and erfc(βr)/r.
 class gaussian_split {
  public:
-  gaussian_split(double beta, double /*cutoff*/) : beta_{beta}, width_squared_{0.25 / (beta * beta)} {}
+  static constexpr int coarse_degree = 9;
+
+  gaussian_split(double beta, double cutoff) : beta_{beta}, cutoff_{cutoff}, width_squared_{0.25 / (beta * beta)} {}
 
   template <real T>
   [[nodiscard]] SPARTICLE_HD pair_term<T> smooth(T r2) const {
@@ -73,9 +81,15 @@ class gaussian_split {
     return {value, -width_squared * value};
   }
 
+  /// Kolafa and Perram (1992).
+  [[nodiscard]] double truncation_error() const {
+    return 2 * std::exp(-detail::square(beta_ * cutoff_)) / std::sqrt(cutoff_);
+  }
+
  private:
   static constexpr double two_over_root_pi = 1.12837916709551257390;
   double beta_;
+  double cutoff_;
   double width_squared_;
 };
 

@@ -25,7 +25,7 @@ class mesh_calculator {
 
   /// Only the topology's charges matter. The policy must have `parameters`: a tolerance can be checked only on the
   /// whole sum. Waits.
-  mesh_calculator(Executor executor, const topology& atoms, const Pme& policy, Summation summation = {});
+  mesh_calculator(const Executor& executor, const topology& atoms, const Pme& policy, Summation summation = {});
 
   /// Waits.
   void set_topology(const topology& atoms);
@@ -69,8 +69,8 @@ class mesh_calculator {
 // Defined apart from the class, so that `extern template` spares a source file the kernels.
 
 template <executor Executor, mesh_policy Pme, summation Summation>
-mesh_calculator<Executor, Pme, Summation>::mesh_calculator(Executor executor, const topology& atoms, const Pme& policy,
-                                                           Summation /*summation*/)
+mesh_calculator<Executor, Pme, Summation>::mesh_calculator(const Executor& executor, const topology& atoms,
+                                                           const Pme& policy, Summation /*summation*/)
     : parts_{std::make_unique<parts>(executor, policy)} {
   set_topology(atoms);
 }

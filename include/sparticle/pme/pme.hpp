@@ -70,8 +70,10 @@ class pme : public detail::coulomb_base {
     const int axis = !periodic.x ? 0 : !periodic.y ? 1 : 2;
     const double height = given.height(axis);
     const double gap = (*options_.slab_factor - 1) * height;
-    detail::require(gap >= cutoff(), "slab_factor leaves a gap of ", gap, "; it must be at least the cut-off, ",
-                    cutoff());
+    // What the copies still see of each other falls as exp(−2π gap / width).
+    const double needed = std::max({cutoff(), given.height((axis + 1) % 3), given.height((axis + 2) % 3)});
+    detail::require(gap >= needed, "slab_factor leaves a gap of ", gap,
+                    ", less than the slab's width or the cut-off; it must be at least ", 1 + needed / height);
     vec3<vec3<double>> edges{given.edge(0), given.edge(1), given.edge(2)};
     edges[axis] = (height + gap) * height * given.dual(axis);
     return {edges.x, edges.y, edges.z};

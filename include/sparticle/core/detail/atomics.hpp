@@ -3,6 +3,7 @@
 #include <atomic>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 
 #include <sparticle/core/portable.hpp>
 
@@ -10,6 +11,19 @@ namespace sparticle::detail {
 
 /// The 64-bit type that CUDA's atomics take.
 using word64 = unsigned long long;
+
+/// For `atomic_max`: doubles that are not negative are ordered as their bits are.
+SPARTICLE_DETAIL_INLINE word64 ordered_bits(double value) {
+  word64 bits = 0;
+  memcpy(&bits, &value, sizeof(bits));
+  return bits;
+}
+
+SPARTICLE_DETAIL_INLINE double from_ordered_bits(word64 bits) {
+  double value = 0;
+  memcpy(&value, &bits, sizeof(value));
+  return value;
+}
 
 /// Returns the old value. Like the others here it is relaxed: it orders nothing else.
 template <class T>

@@ -48,7 +48,11 @@ inline std::array<mobility, 2> water_mobilities(const water_geometry& shape, dou
 class drift_model {
  public:
   drift_model(const pair_profile& pairs, const topology& atoms, const body_description& moving) {
+    require(atoms.size() == moving.masses.size(), "there are ", atoms.size(), " atoms but ", moving.masses.size(),
+            " masses");
+    link_waters({.types = std::vector<int>(atoms.size()), .waters = moving.waters});
     const std::vector<group> groups = sort_into_groups(atoms, moving);
+    for (const group& each : groups) inverse_lightest_ = std::max(inverse_lightest_, each.motion.inverse_mass);
     for (std::size_t a = 0; a < groups.size(); ++a) {
       for (std::size_t b = 0; b <= a; ++b) {
         const double pairs_per_volume = (a == b ? 0.5 : 1) * pairs.density;
@@ -71,13 +75,14 @@ class drift_model {
   }
 
   /// For each atom, in one lifetime. Gains and losses partly cancel; this is the larger of the two alone.
-  [[nodiscard]] double error(double buffer, double flight) const {
+  /// Atoms reach the share `travel` of the variance of free flight.
+  [[nodiscard]] double error(double buffer, double flight, double travel) const {
     // An entry is listed if it is near any of a cluster's 8 atoms, so most pairs just beyond the radius are listed too.
     constexpr double unlisted_share = 0.2;
     double gains = 0;
     double losses = 0;
     for (const term& each : terms_) {
-      const double width = std::sqrt(2 * (each.first.variance(flight) + each.second.variance(flight)));
+      const double width = std::sqrt(2 * travel * (each.first.variance(flight) + each.second.variance(flight)));
       double sum = 0;
       for (int node = 0; node < nodes; ++node)
         sum += each.jumps[node] * std::erfc((buffer + each.depths[node]) / width) / 2;
@@ -85,6 +90,9 @@ class drift_model {
     }
     return unlisted_share * std::max(gains, losses);
   }
+
+  /// How far hardly any body flies.
+  [[nodiscard]] double farthest(double flight) const { return 8 * std::sqrt(flight * inverse_lightest_); }
 
  private:
   static constexpr int nodes = 40;
@@ -108,6 +116,7 @@ class drift_model {
     // Masses within a factor of two share the mobility of the lightest.
     constexpr int oxygen = 1 << 20;
     std::vector<int> kinds;
+    kinds.reserve(moving.masses.size());
     for (const double mass : moving.masses) kinds.push_back(std::ilogb(mass));
     for (const water_molecule& water : moving.waters) {
       kinds[water.oxygen] = oxygen;
@@ -148,6 +157,7 @@ class drift_model {
   }
 
   std::vector<term> terms_;
+  double inverse_lightest_ = 0;
 };
 
 }  // namespace sparticle::detail

@@ -30,18 +30,6 @@ double bisect(double low, double high, const Condition& holds) {
   return low;
 }
 
-/// From the pairs beyond the cut-off.
-template <ewald_split Split>
-double truncation_error(const Split& split, double cutoff) {
-  constexpr int steps = 400;
-  double sum = 0;
-  for (int step = 0; step < steps; ++step) {
-    const double r = cutoff * (1 + (step + 0.5) / steps);
-    sum += 4 * pi * square(r * r * split.rest(r * r).force_over_r);
-  }
-  return std::sqrt(sum * cutoff / steps);
-}
-
 /// From the waves that a grid confuses with others or cannot hold, taking the three axes one at a time.
 class aliasing_error {
  public:
@@ -124,8 +112,19 @@ struct error_model {
 
   [[nodiscard]] double error(const pme_parameters& parameters) const {
     const Split split{parameters.beta, cutoff};
-    return std::hypot(truncation_error(split, cutoff),
+    return std::hypot(split.truncation_error(),
                       aliasing_error{split, cutoff}(Window{parameters.order}, widest_spacing(cell, parameters.grid)));
+  }
+
+  /// The spacing at which the error reaches `allowed`.
+  [[nodiscard]] double spacing_for(const pme_parameters& parameters, double allowed) const {
+    const Split split{parameters.beta, cutoff};
+    const aliasing_error aliasing{split, cutoff};
+    const Window window{parameters.order};
+    const double now = widest_spacing(cell, parameters.grid);
+    return bisect(now, 100 * now, [&](double trial) {
+      return std::hypot(split.truncation_error(), aliasing(window, trial)) <= allowed;
+    });
   }
 
   /// Microseconds on an H100 for spreading and gathering, and for all that is done to the grid.
@@ -137,21 +136,22 @@ struct error_model {
 
   [[nodiscard]] pme_parameters choose(double allowed) const {
     // The truncation error falls far more steeply with β than the mesh's rises, so it gets the smaller share.
-    const double beta = bisect(1.5 / cutoff, 7 / cutoff, [&](double trial) {
-      return truncation_error(Split{trial, cutoff}, cutoff) > 0.45 * allowed;
-    });
+    const double beta = bisect(1.5 / cutoff, 7 / cutoff,
+                               [&](double trial) { return Split{trial, cutoff}.truncation_error() > 0.45 * allowed; });
     const aliasing_error aliasing{Split{beta, cutoff}, cutoff};
     pme_parameters best{};
     for (int order = pme_parameters::lowest_order; order <= pme_parameters::highest_order; ++order) {
       const Window window{order};
       const double spacing =
           bisect(0.002 / beta, 1.5 / beta, [&](double trial) { return aliasing(window, trial) < 0.87 * allowed; });
+      if (aliasing(window, spacing) > allowed) continue;
       pme_parameters trial{beta, {}, order, 0.2 * allowed * std::sqrt(cutoff * 3 / (4 * pi))};
       for (int axis = 0; axis < 3; ++axis) {
         trial.grid[axis] = cheapest_length(std::max<double>(norm(cell.edge(axis)) / spacing, order)).points;
       }
       if (best.order == 0 || cost(trial) < cost(best)) best = trial;
     }
+    require(best.order > 0, "PME's tolerance is too tight for this window at any order");
     require(1.0 * best.grid[0] * best.grid[1] * best.grid[2] <= most_grid_points, "this tolerance needs a grid of ",
             best.grid[0], " x ", best.grid[1], " x ", best.grid[2], " points; the limit is 2^31 - 1 in all");
     return best;

@@ -3,53 +3,14 @@
 // The smooth part of a split as a polynomial, so that a pair costs one reciprocal square root and no erfc.
 
 #include <cmath>
-#include <cstddef>
 #include <vector>
 
 #include <sparticle/core/detail/small_array.hpp>
 #include <sparticle/core/math.hpp>
+#include <sparticle/ewald/detail/polynomial.hpp>
 #include <sparticle/ewald/split.hpp>
 
 namespace sparticle::detail {
-
-/// The coefficients of 1, u, u², ... that fit `values` at `nodes` best, by Forsythe's orthogonal polynomials.
-inline std::vector<long double> least_squares(const std::vector<double>& nodes, const std::vector<double>& weights,
-                                              std::vector<double> values, int degree) {
-  struct polynomial {
-    std::vector<long double> coefficients;
-    std::vector<long double> at_nodes;
-  };
-  const auto terms = static_cast<std::size_t>(degree) + 1;
-  std::vector<long double> fit(terms);
-  polynomial previous{fit, std::vector<long double>(nodes.size())};
-  polynomial current{fit, std::vector<long double>(nodes.size(), 1)};
-  current.coefficients[0] = 1;
-  long double previous_norm = 1;
-  for (std::size_t step = 0; step < terms; ++step) {
-    long double norm = 0;
-    long double centre = 0;
-    long double share = 0;
-    for (std::size_t n = 0; n < nodes.size(); ++n) {
-      const long double weighted = weights[n] * current.at_nodes[n];
-      norm += weighted * current.at_nodes[n];
-      centre += weighted * current.at_nodes[n] * nodes[n];
-      share += weighted * values[n];
-    }
-    const long double back = norm / previous_norm;
-    for (std::size_t n = 0; n < nodes.size(); ++n) {
-      values[n] -= static_cast<double>(share / norm * current.at_nodes[n]);
-      previous.at_nodes[n] = (nodes[n] - centre / norm) * current.at_nodes[n] - back * previous.at_nodes[n];
-    }
-    for (std::size_t k = 0; k < terms; ++k) {
-      fit[k] += share / norm * current.coefficients[k];
-      previous.coefficients[k] = (k > 0 ? current.coefficients[k - 1] : 0) - centre / norm * current.coefficients[k] -
-                                 back * previous.coefficients[k];
-    }
-    std::swap(previous, current);
-    previous_norm = norm;
-  }
-  return fit;
-}
 
 /// 1/r less a polynomial in u = 2r²/rc² − 1; in powers of r² itself, float would lose too many digits. The energy is
 /// the exact integral of the force.

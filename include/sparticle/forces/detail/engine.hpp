@@ -9,54 +9,13 @@
 #include <vector>
 
 #include <sparticle/forces/detail/charge_sites.hpp>
-#include <sparticle/forces/detail/side_lane.hpp>
+#include <sparticle/forces/detail/layers.hpp>
 #include <sparticle/forces/detail/tuning.hpp>
 #include <sparticle/pair/detail/pair_part.hpp>
 #include <sparticle/particles/detail/checked_topology.hpp>
 #include <sparticle/pme/detail/mesh_part.hpp>
 
 namespace sparticle::detail {
-
-/// Stands for a part that a model does not have.
-struct absent {
-  template <class... Arguments>
-  explicit absent(const Arguments&... /*arguments*/) {}
-};
-
-/// Takes a Coulomb policy apart: `charges` is what is inside a `tip4p`, and `pairs` is that less its mesh.
-template <class Coulomb>
-struct coulomb_layers {
-  static constexpr bool has_sites = false;
-  using charges = Coulomb;
-  static const charges& inner(const Coulomb& policy) { return policy; }
-  static water_geometry geometry(const Coulomb& /*policy*/) { return {}; }
-};
-
-template <class Coulomb>
-struct coulomb_layers<tip4p<Coulomb>> {
-  static constexpr bool has_sites = true;
-  using charges = Coulomb;
-  static const charges& inner(const tip4p<Coulomb>& policy) { return policy.coulomb(); }
-  static water_geometry geometry(const tip4p<Coulomb>& policy) { return policy.geometry(); }
-};
-
-template <class Executor, class Coulomb, class Summation>
-struct mesh_layer {
-  using part = absent;
-  using lane = absent;
-  static Coulomb first_pairs(const Coulomb& policy) { return policy; }
-};
-
-template <class Executor, mesh_policy Pme, class Summation>
-struct mesh_layer<Executor, Pme, Summation> {
-  using part = mesh_part<Executor, Pme, Summation>;
-  using lane = side_lane<Executor>;
-
-  /// Any β will do until the first call has chosen one.
-  static typename Pme::pair_type first_pairs(const Pme& policy) {
-    return policy.pair_part(policy.options().parameters.value_or(pme_parameters{.beta = 3 / policy.cutoff()}));
-  }
-};
 
 /// What a `force_calculator` does. With TIP4P, charge sites and van der Waals atoms are two separate sets, each with a
 /// list of its own, so two waters cost nine Coulomb terms and one van der Waals term.
@@ -91,6 +50,21 @@ class engine {
         sites_{status_, layers::geometry(coulomb)},
         mesh_{status_, charges_, layers::inner(coulomb)},
         lane_{executor} {}
+
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+  engine(engine&&) = delete;
+  engine& operator=(engine&&) = delete;
+
+  /// A model's own table may belong to another stream, whose order says nothing about the kernels that read it.
+  ~engine() {
+    if constexpr (requires { typename Model::executor_type; }) {
+      try {
+        status_.executor().synchronize();
+      } catch (const error&) {  // NOLINT(bugprone-empty-catch): a failed stream runs no more kernels
+      }
+    }
+  }
 
   void set_topology(const topology& given) {
     status_.refuse_capture("set_topology()");
@@ -133,15 +107,19 @@ class engine {
 
   void rebuild(positions_type positions, const box& cell) {
     status_.refuse_capture("rebuild()");
-    begin(positions, cell);
-    each_list([&](auto& part, positions_type at) { part.rebuild(at, cell, output_level::forces); });
-    prepare_mesh(cell);
+    in_box(cell, [&] {
+      begin(positions, cell);
+      each_list([&](auto& part, positions_type at) { part.rebuild(at, cell, output_level::forces); });
+      prepare_mesh(cell);
+    });
   }
 
   void prune(positions_type positions, const box& cell) {
     if (settings_.checked) throw state_error{"prune() is for a scheduled list; a checked one prunes itself"};
-    begin(positions, cell);
-    follow_scheduled(cell);
+    in_box(cell, [&] {
+      begin(positions, cell);
+      follow_scheduled(cell);
+    });
     if (!settings_.two_lists()) return;
     each_list([&](auto& part, positions_type at) {
       part.load(at, output_level::forces, false);
@@ -153,13 +131,15 @@ class engine {
                stage_clock<Executor>& clock) {
     if (settings_.checked) status_.refuse_capture("compute() with a checked list, unlike a scheduled one,");
     const output_level level = checked_level(outputs, size_);
-    clock.run("load", [&] { begin(positions, cell); });
-    if (settings_.checked) {
-      clock.run("load", [&] { maintain_checked(cell, level); });
-      if (prepare_mesh(cell)) load(level, false);
-    } else {
-      follow_scheduled(cell);
-    }
+    in_box(cell, [&] {
+      clock.run("load", [&] { begin(positions, cell); });
+      if (settings_.checked) {
+        clock.run("load", [&] { maintain_checked(cell, level); });
+        if (prepare_mesh(cell)) load(level, false);
+      } else {
+        follow_scheduled(cell);
+      }
+    });
     evaluate(outputs, level, !settings_.checked, clock);
   }
 
@@ -196,6 +176,18 @@ class engine {
 
   void require_topology() const {
     if (!has_topology_) throw state_error{"set_topology() failed; call it again"};
+  }
+
+  /// The parts take a new box one by one. If one refuses it, no graph may run on the mixture.
+  template <class Work>
+  void in_box(const box& cell, const Work& work) {
+    try {
+      work();
+    } catch (...) {
+      if (cell != box_ && !status_.executor().capturing()) status_.advance();
+      throw;
+    }
+    box_ = cell;
   }
 
   /// What every call with positions starts with.
@@ -291,12 +283,20 @@ class engine {
   /// The mesh needs nothing from the lists, so it starts before the atoms are loaded.
   void evaluate(const force_outputs<space>& outputs, output_level level, bool must_load, stage_clock<Executor>& clock) {
     const Executor& main = status_.executor();
-    if constexpr (has_mesh) mesh_.evaluate(clock.on() ? main : lane_.fork(main), sites_at_, level, clock);
-    if (must_load) clock.run("load", [&] { load(level, true); });
-    each_list([&](auto& part, positions_type) { part.evaluate(level, clock); });
-    if constexpr (has_mesh) {
-      if (!clock.on()) lane_.join(main);
+    const auto join = [&] {
+      if constexpr (has_mesh) {
+        if (!clock.on()) lane_.join(main);
+      }
+    };
+    try {
+      if constexpr (has_mesh) mesh_.evaluate(clock.on() ? main : lane_.fork(main), sites_at_, level, clock);
+      if (must_load) clock.run("load", [&] { load(level, true); });
+      each_list([&](auto& part, positions_type) { part.evaluate(level, clock); });
+    } catch (...) {
+      join();
+      throw;
     }
+    join();
     clock.run("deliver", [&] { results_.run(status_, source(), outputs, charges_.view(), size_); });
   }
 
@@ -330,6 +330,7 @@ class engine {
   bool mesh_ready_ = false;
   bool tuned_without_charges_ = false;
   std::optional<tuned_mesh> tuned_;
+  box box_;
   positions_type atoms_at_;  ///< During a call: the caller's positions, and those of the charges.
   positions_type sites_at_;
   monitor<Executor> status_;

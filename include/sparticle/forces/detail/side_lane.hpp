@@ -8,10 +8,13 @@ namespace sparticle::detail {
 template <executor Executor>
 class side_lane {
  public:
-  explicit side_lane(const Executor& /*main*/) {}
+  explicit side_lane(const Executor& main) : main_{main} {}
 
-  [[nodiscard]] const Executor& fork(const Executor& main) const { return main; }
+  [[nodiscard]] const Executor& fork(const Executor& /*main*/) const { return main_; }
   void join(const Executor& /*main*/) const {}
+
+ private:
+  Executor main_;
 };
 
 }  // namespace sparticle::detail

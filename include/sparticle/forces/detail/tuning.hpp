@@ -54,11 +54,15 @@ tuned_mesh tune(const Pme& policy, const box& cell, std::size_t atoms, double me
   double force = options.reference_force.value_or(0.3 * neighbor_force);
   double reference_error = INFINITY;
   decltype(forces_with(pme_parameters{})) reference;
-  const auto bound = [&] { return std::min(options.tolerance * force, 0.05 * neighbor_force); };
+  const auto bound = [&] { return options.tolerance * force; };
+  // Atoms that clash make the bound huge, but the model is of no use that far out.
+  const auto propose = [&](double error) {
+    return model.choose(std::min(error, 0.05 * neighbor_force) / per_model_error);
+  };
   const auto refine = [&](double excess) {
     while (reference_error * excess > bound() / 12) {
       reference_error = bound() / (25 * excess);
-      reference = forces_with(model.choose(reference_error / per_model_error));
+      reference = forces_with(propose(reference_error));
       // On a lattice the forces cancel, and would ask for no error at all.
       force = options.reference_force.value_or(
           std::max(coarsened(rms_difference(reference, {}), std::floor), 0.02 * neighbor_force));
@@ -71,10 +75,10 @@ tuned_mesh tune(const Pme& policy, const box& cell, std::size_t atoms, double me
   double excess = 1;
   double smallest = INFINITY;
   std::optional<tuned_mesh> best;
-  for (int attempt = 0; attempt < 8 && !(best && attempt >= 3); ++attempt) {
+  for (int attempt = 0; attempt < (best ? 3 : 8); ++attempt) {
     refine(std::clamp(excess, 1.0, 16.0));
     const double retreat = best ? 1 : std::pow(0.9, attempt);
-    const pme_parameters trial = model.choose(0.97 * retreat * margin * bound() / (excess * per_model_error));
+    const pme_parameters trial = propose(0.97 * retreat * margin * bound() / excess);
     if (best && model.cost(trial) >= model.cost(best->parameters)) break;
     const double predicted = per_model_error * model.error(trial);
     const double error =
@@ -82,7 +86,7 @@ tuned_mesh tune(const Pme& policy, const box& cell, std::size_t atoms, double me
     excess = std::min(error / predicted, 1e3);
     smallest = std::min(smallest, error);
     if (error <= margin * bound()) {
-      best = {trial, widest_spacing(cell, trial.grid) * std::pow(bound() / error, 1.0 / trial.order)};
+      best = {trial, model.spacing_for(trial, bound() * predicted / (error * per_model_error))};
     }
   }
   if (best) return *best;

@@ -60,9 +60,10 @@ inline box change_basis(const box& given, const basis_change& rows) {
 }
 
 /// No distance shrinks below this factor, which is at most 1, when one cell is deformed into the other.
-inline double least_stretch(const box& from, const box& to) {
+SPARTICLE_HD inline double least_stretch(const box& from, const box& to) {
   double strain = 0;
-  for (const vec3<double> unit : {vec3<double>{1, 0, 0}, vec3<double>{0, 1, 0}, vec3<double>{0, 0, 1}}) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const vec3<double> unit{axis == 0 ? 1.0 : 0.0, axis == 1 ? 1.0 : 0.0, axis == 2 ? 1.0 : 0.0};
     const vec3<double> fractional = from.to_fractional(unit);
     const vec3<double> change = to.to_cartesian(fractional) - from.to_cartesian(fractional);
     strain += dot(change, change);

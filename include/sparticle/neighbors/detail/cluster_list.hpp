@@ -87,7 +87,7 @@ class cluster_list {
   /// the call is `counted`. Does not wait.
   template <class Extra>
   void load(input_vectors<space> positions, charges_view<T> charges, bool counted, const Extra& extra) {
-    movement_limits limits{square(cutoffs_.van_der_waals), 0, 0, 0};
+    movement_limits limits{square(2 * cutoffs_.van_der_waals), 0, 0, 0};
     if (settings_.checked && counted) {
       const double inner = allowance(pruned_cell_, cell_, settings_.inner);
       limits = {square(allowance(built_cell_, cell_, settings_.outer)), inner < 0 ? -1 : square(inner),
@@ -141,7 +141,7 @@ class cluster_list {
       for_each(executor(), size(),
                save_reference<T>{cell_, bins_.view().slot_of, atoms_.data(), prune_references_.data()});
     } else {
-      executor().zero_bytes(&state_.data()->age.prune, sizeof(int));
+      for_each(executor(), 1, note_prune<T>{status_.gate(), state_.data()});
     }
   }
 
@@ -169,7 +169,8 @@ class cluster_list {
   [[nodiscard]] list_view outer() noexcept { return view_of(outer_items_, outer_words_); }
 
   [[nodiscard]] list_view view_of(array<list_item>& items, array<std::uint32_t>& words) noexcept {
-    return {items.data(), words.data(), &state_.data()->counts, items.size(), words.size() / chunk_size};
+    return {items.data(),           words.data(), outer_words_.data(),
+            &state_.data()->counts, items.size(), words.size() / chunk_size};
   }
 
   /// How far each atom may move on its own before a list with this buffer can miss a pair.
@@ -202,7 +203,9 @@ class cluster_list {
 
   void adopt(const box& given, const box& cell) {
     status_.refuse_capture("a change of box");
-    for_each(executor(), images_.count(), set_cell<T>{state_.data(), shifts_.data(), cell, lattice<T>{cell}, images_});
+    const double least = settings_.two_lists() ? 1 / (1 + settings_.inner / cutoffs_.van_der_waals) : -HUGE_VAL;
+    for_each(executor(), images_.count(),
+             set_cell<T>{state_.data(), shifts_.data(), cell, lattice<T>{cell}, images_, least});
     box_ = given;
     cell_ = cell;
   }

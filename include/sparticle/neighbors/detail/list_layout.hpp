@@ -71,6 +71,7 @@ struct entry_source {
 struct list_view {
   list_item* items;
   std::uint32_t* words;
+  const std::uint32_t* masks;  ///< The outer list's words.
   list_counts* counts;
   std::size_t item_capacity;
   std::size_t chunk_capacity;

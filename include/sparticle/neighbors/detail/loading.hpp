@@ -26,6 +26,8 @@ template <real T>
 struct list_state {
   box cell;
   lattice<T> translations;
+  box pruned_cell;
+  bool outgrown;  ///< The cell has shrunk by more than the inner buffer since the last prune.
   list_age age;
   list_counts counts;
 };
@@ -37,13 +39,31 @@ struct set_cell {
   box cell;
   lattice<T> translations;
   image_range images;
+  double least_allowed_stretch;
 
   SPARTICLE_HD void operator()(std::size_t image) const {
     shifts[image] =
         join(cell.to_cartesian(images.cells(static_cast<int>(image)).template as<double>()).template as<T>(), T{0});
     if (image > 0) return;
     state->cell = cell;
+    state->outgrown = least_stretch(state->pruned_cell, cell) < least_allowed_stretch;
     state->translations = translations;
+  }
+};
+
+template <real T>
+struct note_prune {
+  gate status;
+  list_state<T>* state;
+
+  SPARTICLE_HD void operator()(std::size_t /*index*/) const {
+    if (!status.open()) {
+      status.report(fault::stale_graph);
+      return;
+    }
+    state->pruned_cell = state->cell;
+    state->outgrown = false;
+    state->age.prune = 0;
   }
 };
 
@@ -106,7 +126,7 @@ struct load_atom {
   SPARTICLE_HD void count_evaluation() const {
     list_age& age = state->age;
     if (age.rebuild >= lifetime.rebuild) status.report(fault::rebuild_overdue);
-    if (age.prune >= lifetime.prune) status.report(fault::prune_overdue);
+    if (age.prune >= lifetime.prune || state->outgrown) status.report(fault::prune_overdue);
     age = {smaller(age.rebuild, lifetime.rebuild - 1) + 1, smaller(age.prune, lifetime.prune - 1) + 1};
   }
 };

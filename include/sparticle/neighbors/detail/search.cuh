@@ -141,16 +141,18 @@ void search(const cuda_executor& executor, const search_job<T>& job) {
   launch(executor, {blocks_for(warps, search_warps), search_warps * warp_size}, search_kernel<T>, job, warps);
 }
 
-/// Asks for all of an item's words at once, so that only the first read waits for the device's memory.
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/// Asks for all of an item's entries at once, so that only the first read waits for the device's memory.
 __device__ __forceinline__ void prefetch_item(const std::uint32_t* words, const list_item& item) {
-  if (const int k = lane_index() * chunk_size; k < item.end) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(words + item.entries_at() + k));
-  }
+  if (const int k = lane_index() * chunk_size; k < item.end) prefetch(words + item.entries_at() + k);
 }
 
 template <real T>
 __global__ __launch_bounds__(search_warps* warp_size,
-                             sizeof(T) == 4 ? 12 : 8) void prune_kernel(const __grid_constant__ prune_job<T> job) {
+                             sizeof(T) == 4 ? 10 : 8) void prune_kernel(const __grid_constant__ prune_job<T> job) {
   const unsigned index = blockIdx.x * search_warps + warp_index();
   if (!job.status.open() || index >= job.outer.counts->items) return;
   const int lane = lane_index();
@@ -159,33 +161,37 @@ __global__ __launch_bounds__(search_warps* warp_size,
   const std::uint32_t* from = job.outer.words + item.entries_at();
   std::uint32_t* to = job.inner.words + item.entries_at();
   asm("" : "+l"(to));  // Or the compiler would work this address out again for every store.
-#pragma unroll 1
-  for (int k = lane - whole_chunks(item.masked_end); k < 0; k += warp_size) __stcs(to + k, from[k]);
-
-  // Two chunks at a time, with the next two on their way.
-  const proximity<T> cluster{job.source, item.first, item.atoms, job.radii};
   const int masked_end = item.masked_end;
   const int van_der_waals_end = item.van_der_waals_end;
   const int end = item.end;
   const auto entry_at = [&](int k) { return k < end ? __ldcs(from + k) : 0; };
+
+  // The loop waits on memory, so it takes several chunks at once, with the entries of the next on their way.
+  constexpr int batch = sizeof(T) == 4 ? 4 : 2;
+  small_array<std::uint32_t, batch> next;
+#pragma unroll
+  for (int b = 0; b < batch; ++b) next[b] = entry_at(lane + b * warp_size);
+  const proximity<T> cluster{job.source, item.first, item.atoms, job.radii};
   int kept = 0;
   int van_der_waals_kept = 0;
-  const auto sift = [&](int k, std::uint32_t entry, T distance) {
-    const bool near = cluster.reaches(distance, k < van_der_waals_end);
-    const bool keep = k < (near ? end : masked_end);
-    const auto place = static_cast<unsigned>(take_places(keep, kept));
-    if (keep) __stcs(to + place, entry);
-    if (keep && k < van_der_waals_end) ++van_der_waals_kept;
-  };
-  uint2 next{entry_at(lane), entry_at(lane + warp_size)};
 #pragma unroll 1
-  for (int k = lane; k - lane < end; k += 2 * warp_size) {
-    const uint2 entries = next;
-    next = {entry_at(k + 2 * warp_size), entry_at(k + 3 * warp_size)};
-    const T first = cluster.distance_squared(job.source.position(entries.x));
-    const T second = cluster.distance_squared(job.source.position(entries.y));
-    sift(k, entries.x, first);
-    sift(k + warp_size, entries.y, second);
+  for (int first = lane; first - lane < end; first += batch * warp_size) {
+    const small_array<std::uint32_t, batch> entries = next;
+    small_array<vec3<T>, batch> positions;
+#pragma unroll
+    for (int b = 0; b < batch; ++b) {
+      positions[b] = job.source.position(entries[b]);
+      next[b] = entry_at(first + (batch + b) * warp_size);
+    }
+#pragma unroll
+    for (int b = 0; b < batch; ++b) {
+      const int k = first + b * warp_size;
+      const bool near = cluster.reaches(cluster.distance_squared(positions[b]), k < van_der_waals_end);
+      const bool keep = k < (near ? end : masked_end);
+      const auto place = static_cast<unsigned>(take_places(keep, kept));
+      if (keep) __stcg(to + place, entries[b]);
+      if (keep && k < van_der_waals_end) ++van_der_waals_kept;
+    }
   }
   item.van_der_waals_end = static_cast<std::uint16_t>(warp_sum(van_der_waals_kept));
   item.end = static_cast<std::uint16_t>(kept);

@@ -93,8 +93,7 @@ void prune_item(const prune_job<T>& job, std::size_t index) {
   const proximity<T> cluster{job.source, item.first, item.atoms, job.radii};
   const std::uint32_t* from = job.outer.words + item.entries_at();
   std::uint32_t* to = job.inner.words + item.entries_at();
-  std::copy(job.outer.words + item.masks_at(), job.outer.words + item.entries_at() + item.masked_end,
-            job.inner.words + item.masks_at());
+  std::copy_n(from, item.masked_end, to);
   list_item& kept = job.inner.items[index] = item;
   kept.end = kept.van_der_waals_end = item.masked_end;
   for (int k = item.masked_end; k < item.end; ++k) {

@@ -235,7 +235,8 @@ class neighborhood {
   vec3<int> counts_;
 };
 
-/// The inner list has the outer one's items at the same places, each with fewer entries. Masked entries all stay.
+/// The inner list has the outer one's items at the same places, each with fewer entries. Masked entries all stay, so
+/// the masks are not copied.
 template <real T>
 struct prune_job {
   gate status;

@@ -54,13 +54,16 @@ struct ewald_options {
 template <real T, ewald_evaluation Evaluation = ewald_evaluation::computed, ewald_split Split = gaussian_split>
 class ewald : public detail::coulomb_base {
  public:
-  explicit ewald(ewald_options options) : coulomb_base{options.cutoff, options.coulomb_constant}, options_{options} {
+  explicit ewald(ewald_options options)
+      : coulomb_base{options.cutoff, options.coulomb_constant},
+        options_{options},
+        split_{options.beta, options.cutoff} {
     detail::require(detail::is_positive(options.beta), "beta is ", options.beta, "; it must be positive and finite");
     detail::require(options.pair_tolerance >= 0, "pair_tolerance is ", options.pair_tolerance,
                     "; it must be 0 or more");
   }
 
-  [[nodiscard]] Split split() const { return {options_.beta, cutoff()}; }
+  [[nodiscard]] const Split& split() const { return split_; }
   [[nodiscard]] double shift() const { return options_.shifted ? split().rest(cutoff() * cutoff()).energy : 0; }
 
   [[nodiscard]] double pair_tolerance() const {
@@ -74,6 +77,7 @@ class ewald : public detail::coulomb_base {
 
  private:
   ewald_options options_;
+  Split split_;
 };
 
 }  // namespace sparticle

@@ -47,7 +47,7 @@ class coulomb_kernels<Executor, T, ewald<T, ewald_evaluation::computed, Split>> 
   }
 
  private:
-  fitted_rest<T, 10> coarse_;                              // Enough for force errors of 2e-4 and more.
+  fitted_rest<T, Split::coarse_degree> coarse_;
   fitted_rest<T, std::same_as<T, float> ? 14 : 22> fine_;  // Meets the default tolerance up to β rc = 4.
   ewald_terms<T, Split> exact_;
   double tolerance_;

@@ -89,7 +89,7 @@ class cluster_warp {
 #pragma unroll 1
     for (; place_ < end; place_ += warp_size) {
       const bool has_mask = Masked && place_ < item_.masked_end;
-      const std::uint32_t mask = has_mask ? __ldcs(job_.list.words + item_.masks_at() + place_) : full_mask;
+      const std::uint32_t mask = has_mask ? __ldcs(job_.list.masks + item_.masks_at() + place_) : full_mask;
       const vec4<T> other = join(atom_.xyz() + shift_, atom_.w);
       const std::uint32_t slot = job_.source.slot(entry_);
       const int type = type_;
@@ -194,6 +194,7 @@ __global__ __launch_bounds__(warp_size, resident_warps<Job>) void pair_kernel(co
   if (!job.status.open() || blockIdx.x >= job.list.counts->items) return;
   const list_item item = read_only(job.list.items + blockIdx.x);
   prefetch_item(job.list.words, item);
+  prefetch(job.list.masks + item.masks_at());
   cluster_warp<Job>{job, item, reinterpret_cast<char*>(pair_memory)}.run();
 }
 

@@ -22,7 +22,7 @@ void run_item(const Job& job, const list_item& item, unsigned spread) {
 
   for (int k = 0; k < item.end; ++k) {
     const std::uint32_t entry = job.list.words[item.entries_at() + k];
-    const std::uint32_t mask = k < item.masked_end ? job.list.words[item.masks_at() + k] : full_mask;
+    const std::uint32_t mask = k < item.masked_end ? job.list.masks[item.masks_at() + k] : full_mask;
     const int slot = static_cast<int>(job.source.slot(entry));
     const vec3<T> position = job.source.position(entry);
     const T charge = job.coulomb_constant * job.source.atom(entry).w;

@@ -216,18 +216,17 @@ class pair_part {
     return masked;
   }
 
-  /// A typical force is that of the largest charges at the cut-off, or the strongest in the potential's outer half.
+  /// A typical force is that of the largest charges at the cut-off, or the potential's own if that is stronger.
   void choose_scales(const topology& atoms) {
     double charge = 0;
     for (const double value : atoms.charges) charge = std::max(charge, std::abs(value));
     if (charge == 0) charge = 1;
     const double potential = has_coulomb ? coulomb_.coulomb_constant() * charge / coulomb_.cutoff() : 1;
     double force = has_coulomb ? potential * charge / coulomb_.cutoff() : 0;
-    for (int type = 0; type < model_.type_count(); ++type) {
-      for (int step = 4; step < 8; ++step) {
-        const double r = model_.cutoff() * step / 8;
-        const double sample = r * model_.potential()(static_cast<T>(r * r), model_.parameters(type, type)).force_over_r;
-        if (std::isfinite(sample)) force = std::max(force, std::abs(sample));
+    // The unlike pairs of thousands of types would take too long, and add nothing.
+    for (int first = 0; first < model_.type_count(); ++first) {
+      for (int second = first; second < std::min(first + 64, model_.type_count()); ++second) {
+        force = std::max(force, typical_force(model_.potential(), model_.parameters(first, second), model_.cutoff()));
       }
     }
     scales_ = {force > 0 ? force : 1, potential, cutoff()};

@@ -79,11 +79,10 @@ class parameter_store {
   void visit(const Visit& run) const {
     if constexpr (Storage != parameter_storage::automatic) {
       run(view<Storage>());
-    } else if constexpr (std::same_as<typename Executor::space, host_space>) {
-      run(plain());
-    } else if (staged_bytes() <= profitable_staged_bytes) {
-      run(view<parameter_storage::shared>());
     } else {
+      if constexpr (std::same_as<typename Executor::space, device_space>) {
+        if (staged_bytes() <= profitable_staged_bytes) return run(view<parameter_storage::shared>());
+      }
       run(plain());
     }
   }

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <cstddef>
-#include <cstring>
 #include <vector>
 
 #include <sparticle/core/buffer.hpp>
@@ -18,14 +16,10 @@ namespace sparticle::detail {
 template <real T>
 struct charges_view {
   const T* values;
-  const word64* largest_bits;  ///< A double. Those of one sign are ordered as their bits are.
+  const word64* largest_bits;
 
   /// The largest finite magnitude.
-  [[nodiscard]] SPARTICLE_HD double largest() const {
-    double value = 0;
-    memcpy(&value, largest_bits, sizeof(value));
-    return value;
-  }
+  [[nodiscard]] SPARTICLE_HD double largest() const { return from_ordered_bits(*largest_bits); }
 
   /// Reports a charge that is not finite, and gives 0 in its place.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE T checked(std::size_t atom, const gate& status) const {
@@ -47,9 +41,7 @@ struct copy_charge {
     if (!status.open()) return;
     to[atom] = static_cast<T>(from.load(atom));
     const double size = std::abs(to[atom]);
-    word64 bits = 0;
-    memcpy(&bits, &size, sizeof(bits));
-    if (is_finite(size)) atomic_max(largest_bits, bits);
+    if (is_finite(size)) atomic_max(largest_bits, ordered_bits(size));
   }
 };
 
@@ -70,7 +62,7 @@ class charge_store {
   /// Does not wait.
   void replace(monitor<Executor>& status, input_scalars<typename Executor::space> charges) {
     charges.require_size(size_, "charges");
-    status.executor().zero_bytes(largest_bits_.data(), sizeof(word64));
+    for_each(status.executor(), 1, gated_assignment<word64>{status.gate(), largest_bits_.data(), 0});
     for_each(status.executor(), size_, copy_charge<T>{status.gate(), charges, values_.data(), largest_bits_.data()});
   }
 

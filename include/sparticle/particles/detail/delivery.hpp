@@ -56,6 +56,7 @@ struct deliver_atom {
     const bool per_atom = outputs.atom_energies.given || outputs.potentials.given;
     atom_result<T> result{{nan, nan, nan}, nan, nan};
     T energy = nan;
+    if (atom == 0) status.shared->has_energies = false;
     if (!status.open()) {
       if (atom == 0) status.report(fault::stale_graph);
     } else if (!blames_input()) {
@@ -89,6 +90,7 @@ struct deliver_terms {
       sum = {nan, nan, nan, nan, nan, nan, nan, nan, {nan, nan, nan, nan, nan, nan}};
     }
     *terms = sum;
+    status.shared->has_energies = true;
   }
 };
 
@@ -105,9 +107,6 @@ class delivery {
            charges_view<T> charges, std::size_t atoms) {
     for_each(status.executor(), atoms, deliver_atom<T, space, Source>{status.gate(), source, outputs, charges.values});
     if (outputs.energies) for_each(status.executor(), 1, deliver_terms<Source>{status.gate(), source, terms_.data()});
-    // A graph that asks for energies may be replayed at any time, so from its capture on the host cannot tell.
-    in_graph_ = in_graph_ || (outputs.energies && status.executor().capturing());
-    current_ = outputs.energies;
   }
 
   [[nodiscard]] view<const energy_terms, space> terms() const noexcept { return terms_.view(); }
@@ -115,14 +114,12 @@ class delivery {
   [[nodiscard]] energy_terms read(monitor<Executor>& status) const {
     status.refuse_capture("energies()");
     status.check();
-    if (!current_ && !in_graph_) throw state_error{"the last compute() did not ask for .energies"};
+    if (!status.read().has_energies) throw state_error{"the last compute() did not ask for .energies"};
     return fetch(status.executor(), terms_.data());
   }
 
  private:
   executor_buffer<energy_terms, Executor> terms_;
-  bool current_ = false;
-  bool in_graph_ = false;
 };
 
 }  // namespace sparticle::detail

@@ -38,9 +38,9 @@ enum class fault : std::uint8_t {
     case fault::overflow:
       throw atom_error{atom, "its force or energy overflows the fixed-point sums; is it too near another atom?"};
     case fault::ran_away:
-      throw atom_error{atom, "it has moved by more than the cut-off since the pair list was rebuilt"};
+      throw atom_error{atom, "it has moved by more than twice the cut-off since the pair list was rebuilt"};
     case fault::outside_slab:
-      throw atom_error{atom, "along the open axis, it is more than the box's height away from atom 0"};
+      throw atom_error{atom, "along the open axis, it is more than the box's height away from another atom"};
     case fault::broken_water:
       throw atom_error{atom, "a hydrogen of this oxygen's water is more than twice the bond length away"};
     case fault::charge:
@@ -48,7 +48,9 @@ enum class fault : std::uint8_t {
     case fault::position:
       throw atom_error{atom, "its position is not finite, or is over 1e9 cut-offs from the origin"};
     case fault::prune_overdue:
-      throw state_error{"the pair list was used more often than prune_interval allows; call prune() in time"};
+      throw state_error{
+          "the pair list was used more often than prune_interval allows, or the box has shrunk by more than its "
+          "inner buffer; call prune() in time"};
     case fault::rebuild_overdue:
       throw state_error{"the pair list was used more often than rebuild_interval allows; call rebuild() in time"};
     default:
@@ -61,6 +63,7 @@ struct status {
   word64 fault;
   unsigned generation;
   unsigned requests;  ///< Bits by which checked lists ask for a prune or a rebuild.
+  bool has_energies;  ///< Whether the last evaluation summed them.
 };
 
 /// A kernel's access to the status. Unless the gate is open, the kernel's other pointers may dangle.
@@ -96,6 +99,22 @@ template <class Executor, class T>
 void assign(const Executor& executor, T* target, const T& value) {
   for_each(executor, 1, assignment<T>{target, value});
 }
+
+/// An assignment that a graph may hold. It also speaks for a stale graph that has no evaluation in it.
+template <class T>
+struct gated_assignment {
+  gate status;
+  T* target;
+  T value;
+
+  SPARTICLE_HD void operator()(std::size_t /*index*/) const {
+    if (status.open()) {
+      *target = value;
+    } else {
+      status.report(fault::stale_graph);
+    }
+  }
+};
 
 /// Owns a calculator's executor and status.
 template <executor Executor>

@@ -84,7 +84,7 @@ struct totals_view {
   /// Joins the copies of one total.
   SPARTICLE_HD void operator()(std::size_t term) const {
     total sum{};
-    for (unsigned copy = 0; copy < copies; ++copy) sum.merge(parts[copy * stride + term]);
+    for (unsigned copy = 0; copy < copies; ++copy) sum.merge(parts[std::size_t{copy} * stride + term]);
     results[term] = sum.value();
   }
 };

@@ -31,6 +31,7 @@ class mesh_part {
         charges_{charges},
         policy_{policy},
         geometry_{status.executor().template allocate<mesh_geometry<T>>(1)},
+        extent_{status.executor().template allocate<word64>(policy.options().slab_factor ? 2 : 0)},
         totals_{status.executor()} {}
 
   /// Waits. The monitor must have advanced. `atoms_per_cell` may be 0.
@@ -46,9 +47,11 @@ class mesh_part {
       grids_ = std::make_unique<grids>(executor, parameters.grid);
     }
     parameters_ = parameters;
+    split_ = {parameters.beta, policy_.cutoff()};
+    window_ = window_type{parameters.order};
     atoms_ = atoms;
     std::vector<T> factors;
-    for (const int size : parameters.grid) append_deconvolution(window_type{parameters.order}, size, factors);
+    for (const int size : parameters.grid) append_deconvolution(window_, size, factors);
     deconvolution_ = to_buffer(executor, factors);
     reserve(executor, results_, atoms);
     transfer_ = std::make_unique<transfer_type>(executor, points, atoms, atoms_per_cell);
@@ -82,18 +85,20 @@ class mesh_part {
                                               farthest_position * policy_.cutoff(),
                                               geometry_.data(),
                                               points,
-                                              window_type{parameters_.order},
+                                              window_,
                                               grids_->numbers.data(),
                                               results_.data()};
     const solve_wave<T, split_type> solve{
         status_.gate(),        geometry_.data(), points,
-        deconvolution_.data(), split(),          static_cast<T>(policy_.coulomb_constant()),
+        deconvolution_.data(), split_,           static_cast<T>(policy_.coulomb_constant()),
         grids_->waves.data()};
     const bool with_totals = level != output_level::forces;
     const bool with_moments = with_totals || policy_.options().slab_factor;
     if (with_moments) {
       totals_.clear(lane);
+      lane.zero_bytes(extent_.data(), extent_.size() * sizeof(word64));
       sum_each<4>(lane, atoms_, source(positions), totals_.view().from(mesh_total::charge));
+      if (!extent_.empty()) for_each(lane, atoms_, check_thickness<T, space>{source(positions)});
     }
     clock.run("mesh: sort", [&] { transfer_->sort(lane, job); });
     with_order(parameters_.order, [&](auto order) {
@@ -119,9 +124,10 @@ class mesh_part {
             results_.data(),
             totals_.view().results,
             policy_.coulomb_constant(),
-            -split().smooth(0.0).energy,
-            -4 * pi * split().fourier(0.0).slope,
-            policy_.options().slab_factor.has_value()};
+            -split_.smooth(0.0).energy,
+            -4 * pi * split_.fourier(0.0).slope,
+            policy_.options().slab_factor.has_value(),
+            extent_.data()};
   }
 
  private:
@@ -139,15 +145,16 @@ class mesh_part {
           plan{executor, size, numbers.data(), &waves.data()->real_part} {}
   };
 
-  [[nodiscard]] split_type split() const { return {parameters_.beta, policy_.cutoff()}; }
-
   monitor<Executor>& status_;
   const charge_store<Executor, T>& charges_;
   Pme policy_;
   pme_parameters parameters_;
+  split_type split_{1, 1};
+  window_type window_{pme_parameters::lowest_order};
   std::size_t atoms_ = 0;
   std::optional<box> box_;
   executor_buffer<mesh_geometry<T>, Executor> geometry_;
+  executor_buffer<word64, Executor> extent_;
   totals<Executor, Summation, mesh_total::count> totals_;
   std::unique_ptr<grids> grids_;
   std::vector<std::unique_ptr<grids>> retired_;

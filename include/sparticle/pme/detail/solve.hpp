@@ -96,13 +96,14 @@ struct mesh_source {
   double self_potential;  ///< Per unit of charge.
   double background;      ///< The mean of the pair potential, times the volume.
   bool slab;
+  word64* extent;  ///< How far a slab reaches below and above atom 0.
 
   /// Adds an atom to the totals from `mesh_total::charge` on.
   SPARTICLE_HD void operator()(std::size_t atom, small_array<double, 4>& sums) const {
     if (!status.open()) return;
     const double charge = charges[atom];
     const double z = slab ? height(atom) : 0;
-    if (slab && std::abs(z) > geometry->slab_height) status.report(fault::outside_slab, atom);
+    if (slab && is_finite(z)) atomic_max(extent + (z < 0 ? 0 : 1), ordered_bits(std::abs(z)));
     sums[0] += charge;
     sums[1] += charge * charge;
     sums[2] += charge * z;
@@ -149,6 +150,20 @@ struct mesh_source {
   /// Above atom 0. No result depends on the origin, and this one keeps the sums small.
   [[nodiscard]] SPARTICLE_HD double height(std::size_t atom) const {
     return dot(normal(), positions.load(atom) - positions.load(0));
+  }
+};
+
+/// Names the atom at the farther end of a slab that is thicker than its box.
+template <real T, class Space>
+struct check_thickness {
+  mesh_source<T, Space> slab;
+
+  SPARTICLE_HD void operator()(std::size_t atom) const {
+    if (!slab.status.open()) return;
+    const double below = from_ordered_bits(slab.extent[0]);
+    const double above = from_ordered_bits(slab.extent[1]);
+    const bool outermost = std::abs(slab.height(atom)) >= 0.999999 * larger(below, above);
+    if (outermost && below + above > slab.geometry->slab_height) slab.status.report(fault::outside_slab, atom);
   }
 };
 

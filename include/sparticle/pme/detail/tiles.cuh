@@ -23,7 +23,7 @@ struct tile_batch {
 template <real T>
 struct tile_bins {
   /// Atomics on one sector wait for each other, so each count has a sector to itself.
-  static constexpr int count_stride = 8;
+  static constexpr std::size_t count_stride = 8;
 
   vec3<int> tiles;
   int tile_count;
