@@ -50,7 +50,7 @@ plan prepare(const std::string& name, const settings& chosen) {
               drift_limit};
   support::model& model = result.system.model;
   model.lennard_jones.shifted = model.coulomb.shifted = true;
-  model.coulomb.cutoff = chosen.coulomb_cutoff.value_or(chosen.mesh == "prolate" ? 0.75 : 1.0);
+  model.coulomb.cutoff = chosen.coulomb_cutoff.value_or(chosen.mesh == "prolate" ? 0.7 : 1.0);
   model.coulomb.tolerance = chosen.tolerance;
   if (chosen.checked) result.options.lists.emplace();
   if (!chosen.lists.empty()) {
@@ -186,7 +186,7 @@ int main(int argc, char** argv) {
   options.option("--drift", chosen.drift,
                  "The drift in kJ/mol/ps an atom that lists are chosen for; by default its limit");
   options.option("--tolerance", chosen.tolerance, "PME's");
-  options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm; by default 0.75 with the prolate mesh, else 1");
+  options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm; by default 0.7 with the prolate mesh, else 1");
   options.choice("--mesh", chosen.mesh, {"prolate", "smooth"}, "The split and the window");
   options.option("--lists", chosen.lists,
                  "Outer and inner buffer, rebuild and prune interval, instead of the chosen ones");

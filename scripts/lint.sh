@@ -1,13 +1,19 @@
 #!/usr/bin/env bash
-# Checks the format of all code, then runs clang-tidy. Usage: scripts/lint.sh [SOURCE...]
+# Checks the format of all C++, lints and type-checks the Python, then runs clang-tidy.
+# Usage: scripts/lint.sh [SOURCE...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 mapfile -t code < <(find include support tests examples benchmarks -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' | sort)
 clang-format-22 --dry-run --Werror "${code[@]}"
 
+if [ $# -eq 0 ]; then
+  ruff check --quiet --no-cache .
+  mypy --strict --cache-dir=/dev/null scripts
+fi
+
 # Each source is read once: as CUDA where there is a toolkit, since that sees both back ends.
-flags=(-std=c++20 -I. -Iinclude -fopenmp)
+flags=(-std=c++20 -I. -Iinclude -fopenmp -DSUPPORT_REAL=float -DSUPPORT_SOURCE_DIR='"."')
 if nvcc=$(command -v nvcc); then
   cuda=$(dirname "$(dirname "$(readlink -f "$nvcc")")")
   read -r major minor build < <(nvcc --version | sed -n 's/.*, V\([0-9]*\)\.\([0-9]*\)\.\([0-9]*\).*/\1 \2 \3/p')

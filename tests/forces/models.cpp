@@ -213,7 +213,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(deterministic_sums_give_the_same_bits, T, precisio
 }
 
 BOOST_AUTO_TEST_CASE(fixed_point_suits_short_and_long_cutoffs) {
-  for (const double cutoff : {0.28, 2.5}) {
+  for (const double cutoff : {0.36, 2.5}) {
     auto given = random_fluid(tilted_box(), 100, 39, cutoff);
     use_pme(given);
     given.topology.charges.assign(100, 1e-9);

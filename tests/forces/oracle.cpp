@@ -73,7 +73,7 @@ std::vector<point> images(const sp::box& cell, point offset, double reach) {
   offset = cell.wrap(offset);
   sp::vec3<int> range{};
   for (int axis = 0; axis < 3; ++axis) {
-    if (cell.periodic()[axis]) range[axis] = static_cast<int>(reach / cell.height(axis) + 0.5) + 1;
+    if (cell.periodic()[axis]) range[axis] = static_cast<int>(std::lround(reach / cell.height(axis))) + 1;
   }
   std::vector<point> found{offset};
   for (int a = -range.x; a <= range.x; ++a) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // The split and window of Liang and others (arXiv:2505.09727), which need little more than half the grid points
-// along each axis. They serve tolerances down to about 2e-5.
+// along each axis. They serve tolerances down to about 1e-5.
 
 #include <algorithm>
 #include <cmath>
@@ -71,8 +71,9 @@ class prolate_split {
 /// A prolate function across the stencil, as one polynomial for each point.
 class prolate_window {
  public:
-  explicit prolate_window(int order) : order_{order} {
-    const detail::prolate_function psi{band_edge * order / 2};
+  /// The band's edge is the best for order 5 on water. High orders trade some spacing for a lower floor to the error.
+  explicit prolate_window(int order) : band_edge_{4.7 + 0.4 * std::max(order - 6, 0)} {
+    const detail::prolate_function psi{band_edge_ * order / 2};
     peak_ = 1 / (order * psi.integral(1));
     edge_ = psi(1);
     spectrum_ = {[&](double u) { return psi(std::sqrt((u + 1) / 2)); }, 2, spectrum_degree};
@@ -100,7 +101,7 @@ class prolate_window {
 
   /// Beyond the band, where it is tiny and only estimates use it, this gives the size of its ripples.
   [[nodiscard]] double transform(double angle) const {
-    const double share = detail::square(angle / band_edge);
+    const double share = detail::square(angle / band_edge_);
     return share <= 1 ? spectrum_.at<spectrum_degree>(2 * share - 1).value
                       : 3 * edge_ * peak_ * std::sin(angle / 2) / angle;
   }
@@ -108,10 +109,9 @@ class prolate_window {
   [[nodiscard]] double peak() const { return 1.01 * peak_; }
 
  private:
-  static constexpr double band_edge = 4.7;  ///< In radians a grid spacing: the best for order 5 on water.
   static constexpr int spectrum_degree = 16;
 
-  int order_;
+  double band_edge_;  ///< In radians a grid spacing.
   double peak_;
   double edge_;
   detail::polynomial<spectrum_degree> spectrum_;

@@ -144,7 +144,7 @@ struct error_model {
       const Window window{order};
       const double spacing =
           bisect(0.002 / beta, 1.5 / beta, [&](double trial) { return aliasing(window, trial) < 0.87 * allowed; });
-      if (aliasing(window, spacing) > allowed) continue;
+      if (aliasing(window, spacing) >= 0.87 * allowed) continue;
       pme_parameters trial{beta, {}, order, 0.2 * allowed * std::sqrt(cutoff * 3 / (4 * pi))};
       for (int axis = 0; axis < 3; ++axis) {
         trial.grid[axis] = cheapest_length(std::max<double>(norm(cell.edge(axis)) / spacing, order)).points;

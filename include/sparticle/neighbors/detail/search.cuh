@@ -189,7 +189,7 @@ __global__ __launch_bounds__(search_warps* warp_size,
       const bool near = cluster.reaches(cluster.distance_squared(positions[b]), k < van_der_waals_end);
       const bool keep = k < (near ? end : masked_end);
       const auto place = static_cast<unsigned>(take_places(keep, kept));
-      if (keep) __stcg(to + place, entries[b]);
+      if (keep) to[place] = entries[b];
       if (keep && k < van_der_waals_end) ++van_der_waals_kept;
     }
   }

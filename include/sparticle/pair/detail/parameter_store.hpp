@@ -89,8 +89,8 @@ class parameter_store {
 
  private:
   using parameters = typename potential_type::parameters;
-  static constexpr int most_staged_bytes = 40 * 1024;  ///< A warp.
-  static constexpr int profitable_staged_bytes = 5 * 1024;
+  static constexpr int most_staged_bytes = 40 * 1024;       ///< A warp.
+  static constexpr int profitable_staged_bytes = 6 * 1024;  ///< Beyond, staging costs more than it saves.
 
   [[nodiscard]] int staged_bytes() const { return types_ * view_type<parameter_storage::shared>::staged_stride; }
 
