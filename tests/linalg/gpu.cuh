@@ -93,6 +93,22 @@ BOOST_AUTO_TEST_CASE(a_graph_sees_new_values_and_a_solve_refuses_capture) {
   BOOST_CHECK_THROW((sp::graph{on, [&] { a.apply_transpose(x, y); }}), sp::state_error);
 }
 
+BOOST_AUTO_TEST_CASE(cg_in_one_kernel_takes_the_same_path_as_in_three) {
+  const auto given = grid(300).triplets<double>();
+  const auto b = vector_of<double>(on, small_numbers(given.rows));
+  const auto history = [&](sp::product_policy policy) {
+    const matrix<double> a{on, given, {.policy = policy}};
+    vector<double> x{on, given.rows};
+    return sp::cg{a, {.relative_tolerance = 1e-10, .keep_history = true}}.solve(b, x).history;
+  };
+  const numbers in_one = history(sp::product_policy::csr);
+  BOOST_TEST(in_one.size() > 20U);
+  BOOST_TEST(in_one == history(sp::product_policy::csr));
+  const numbers in_three = history(sp::product_policy::sliced);
+  BOOST_TEST_REQUIRE(in_one.size() == in_three.size());
+  for (std::size_t k = 0; k < in_one.size(); ++k) BOOST_TEST(std::abs(in_one[k] / in_three[k] - 1) < 1e-8);
+}
+
 BOOST_AUTO_TEST_CASE(the_descriptor_is_of_the_matrix) {
   const matrix<float> a{on, oracle{2, 3, {{{1, 1}, 1}}}.triplets<float>()};
   std::int64_t rows = 0;

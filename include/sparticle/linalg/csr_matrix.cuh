@@ -8,4 +8,5 @@
 #include <sparticle/linalg/detail/matrix_products.cuh>
 #include <sparticle/linalg/detail/ordering.cuh>
 #include <sparticle/linalg/detail/product.cuh>
+#include <sparticle/linalg/detail/resident_cg.cuh>
 #include <sparticle/linalg/vector.cuh>

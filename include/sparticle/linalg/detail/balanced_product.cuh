@@ -6,6 +6,7 @@
 
 #include <cuda_runtime.h>
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -29,12 +30,13 @@ struct merge_tiles {
   T* tails;           ///< Its part of the row that goes on after it.
 };
 
+/// Also counts the tiles whose first entry is far from the diagonal.
 template <class Index>
-struct find_tile_rows {
+struct find_tile_rows : step<1> {
   csr_pattern<Index> a;
   Index* first_rows;
 
-  __device__ void operator()(std::size_t tile) const {
+  __device__ void operator()(std::size_t tile, totals& far_tiles) const {
     Index low = 0;
     for (Index high = a.rows; low < high;) {
       const Index row = low + (high - low) / 2;
@@ -45,6 +47,11 @@ struct find_tile_rows {
       }
     }
     first_rows[tile] = low;
+    if (const std::int64_t entry = static_cast<std::int64_t>(tile) * tile_items - low; entry < a.entries) {
+      const double away = static_cast<double>(a.columns[entry]) / static_cast<double>(a.cols) -
+                          static_cast<double>(low) / static_cast<double>(a.rows);
+      far_tiles[0] += std::abs(away) > 0.125 ? 1 : 0;
+    }
   }
 };
 
@@ -65,7 +72,8 @@ __device__ T sum_ranges(const T* terms, Place begin, Place end) {
   return sum;
 }
 
-template <class T, class Index>
+/// `Scattered` only makes a second copy of the kernel, which can have other attributes.
+template <class T, class Index, bool Scattered>
 __global__ __launch_bounds__(step_threads) void tile_product_kernel(csr_entries<T, Index> a,
                                                                     merge_tiles<T, Index> tiles, product_call<T> call) {
   __shared__ small_array<small_array<T, tile_items>, step_warps> shared_terms;
@@ -138,22 +146,29 @@ __global__ __launch_bounds__(step_threads) void join_tiles_kernel(csr_pattern<In
 template <class T, class Index>
 class balanced_product {
  public:
+  /// Waits.
   void build(const cuda_executor& executor, const csr_pattern<Index>& a) {
     const std::size_t count =
         blocks_for(static_cast<std::size_t>(a.rows) + static_cast<std::size_t>(a.entries), tile_items);
-    // Cache for x is worth more than resident warps: room for three blocks measured 5 to 9% faster than for six.
-    check(cudaFuncSetAttribute(tile_product_kernel<T, Index>, cudaFuncAttributePreferredSharedMemoryCarveout,
-                               sizeof(T) == 4 ? 12 : 25),
-          "divide a multiprocessor's memory");
     first_rows_ = executor.allocate<Index>(count + 1);
     parts_ = executor.allocate<T>(2 * count);
     tiles_ = {static_cast<std::int64_t>(count), first_rows_.data(), parts_.data(), parts_.data() + count};
-    for_each(executor, count + 1, find_tile_rows<Index>{a, first_rows_.data()});
+    const double far_tiles = totals_of(executor, count + 1, find_tile_rows<Index>{{}, a, first_rows_.data()})[0];
+
+    // If the columns are all over x, cache is worth more than resident warps: shared memory for only three blocks
+    // measured 5 to 9% faster there, and 30% slower on meshes.
+    scattered_ = 2 * far_tiles > static_cast<double>(count);
+    if (!scattered_) return;
+    check(cudaFuncSetAttribute(tile_product_kernel<T, Index, true>, cudaFuncAttributePreferredSharedMemoryCarveout,
+                               sizeof(T) == 4 ? 12 : 25),
+          "divide a multiprocessor's memory");
   }
 
   void multiply(const cuda_executor& executor, const csr_entries<T, Index>& a, const product_call<T>& call) const {
     const auto count = static_cast<std::size_t>(tiles_.count);
-    launch_chained(executor, blocks_for(count, step_warps), tile_product_kernel<T, Index>, a, tiles_, call);
+    launch_chained(executor, blocks_for(count, step_warps),
+                   scattered_ ? tile_product_kernel<T, Index, true> : tile_product_kernel<T, Index, false>, a, tiles_,
+                   call);
     launch_chained(executor, blocks_for(count, step_threads), join_tiles_kernel<T, Index>,
                    static_cast<const csr_pattern<Index>&>(a), tiles_, call);
   }
@@ -164,6 +179,7 @@ class balanced_product {
   stream_ordered_buffer<Index> first_rows_;
   stream_ordered_buffer<T> parts_;
   merge_tiles<T, Index> tiles_{};
+  bool scattered_ = false;
 };
 
 }  // namespace sparticle::detail

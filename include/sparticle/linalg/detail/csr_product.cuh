@@ -36,37 +36,45 @@ struct product_output {
   }
 };
 
+inline std::size_t multiprocessors() {
+  int device = 0;
+  int count = 0;
+  check(cudaGetDevice(&device), "find the current device");
+  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device), "count multiprocessors");
+  return static_cast<std::size_t>(count);
+}
+
 /// The blocks of `kernel` that the GPU holds at once. So many sweep the matrix as one front, which keeps x in cache.
 template <class Kernel>
 std::size_t resident_blocks(Kernel kernel) {
-  int device = 0;
-  int processors = 0;
   int each = 0;
-  check(cudaGetDevice(&device), "find the current device");
-  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device), "count multiprocessors");
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, step_threads, 0), "find a kernel's occupancy");
-  return std::min(static_cast<std::size_t>(processors) * static_cast<std::size_t>(each), most_step_blocks);
+  return std::min(multiprocessors() * static_cast<std::size_t>(each), most_step_blocks);
 }
 
 inline constexpr int csr_batch = 4;  ///< Entries that a lane loads before it uses any.
 
 /// 2^lane_bits neighbouring lanes share a row.
 template <class T, class Index>
-__global__ __launch_bounds__(step_threads) void csr_product_kernel(csr_entries<T, Index> a, int lane_bits,
-                                                                   product_output<T> output) {
-  await_previous_kernel();
+__device__ void multiply_rows(const csr_entries<T, Index>& a, int lane_bits, product_output<T>& output) {
   const int lanes = 1 << lane_bits;
   const int lane = lane_index() % lanes;
   const auto rows = static_cast<std::size_t>(a.rows);
-  for (std::size_t thread = thread_index(); (thread - lane_index()) >> lane_bits < rows; thread += thread_count()) {
-    const std::size_t row = thread >> lane_bits;
+  const std::size_t stride = thread_count() >> lane_bits;
+  const auto offset = [&](std::size_t row) { return a.offsets[row < rows ? row : rows]; };
+  std::size_t row = thread_index() >> lane_bits;
+  Index begin = offset(row);
+  Index end = offset(row + 1);
+  for (; row - (lane_index() >> lane_bits) < rows; row += stride) {
     const bool stores = row < rows && lane == 0;
     const T weight = stores ? output.weight(row) : 0;
-    const Index begin = row < rows ? a.offsets[row] : 0;
     const Index* columns = a.columns + begin + lane;
     const T* values = a.values + begin + lane;
+    Index left = end - begin - lane;
+    begin = offset(row + stride);  // A turn ahead, since all other loads depend on them.
+    end = offset(row + stride + 1);
     T sum = 0;
-    for (Index left = row < rows ? a.offsets[row + 1] - begin - lane : 0; left > 0; left -= csr_batch * lanes) {
+    for (; left > 0; left -= csr_batch * lanes) {
       small_array<Index, csr_batch> column;
       small_array<T, csr_batch> value;
 #pragma unroll
@@ -83,6 +91,13 @@ __global__ __launch_bounds__(step_threads) void csr_product_kernel(csr_entries<T
     for (int away = lanes / 2; away > 0; away /= 2) sum += __shfl_xor_sync(whole_warp, sum, away);
     if (stores) output.store(row, sum, weight);
   }
+}
+
+template <class T, class Index>
+__global__ __launch_bounds__(step_threads) void csr_product_kernel(csr_entries<T, Index> a, int lane_bits,
+                                                                   product_output<T> output) {
+  await_previous_kernel();
+  multiply_rows(a, lane_bits, output);
   output.finish();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the solvers share: their state on the device, and the host's loop around their iterations.
+// What the solvers share: their work vectors, and the host's loop around their iterations.
 
 #include <algorithm>
 #include <cmath>
@@ -13,9 +13,9 @@
 
 #include <sparticle/core/buffer.hpp>
 #include <sparticle/core/copy.hpp>
-#include <sparticle/core/detail/small_array.hpp>
 #include <sparticle/core/error.hpp>
 #include <sparticle/core/portable.hpp>
+#include <sparticle/linalg/detail/krylov_state.hpp>
 #include <sparticle/linalg/detail/matrix_access.hpp>
 #include <sparticle/linalg/detail/step.hpp>
 #include <sparticle/linalg/detail/vector_steps.hpp>
@@ -24,73 +24,20 @@
 
 namespace sparticle::detail {
 
-inline constexpr int longest_batch = 64;  ///< The most iterations queued between two looks at the state.
-inline constexpr int most_solver_sums = 8;
-
-/// Once `running` is false, steps skip themselves, so the result does not depend on how many more were queued.
-struct krylov_state {
-  bool running;
-  solver_status status;
-  int iterations;
-  int limit;
-  double target;
-  double residual;
-  double b_norm;
-  double product_dot;
-  double rho;
-  double alpha;
-  double beta;
-  double omega;
-  small_array<double, longest_batch> recent;  ///< The last residuals, by iteration modulo their number.
-
-  SPARTICLE_HD void stop(solver_status why) {
-    running = false;
-    status = why;
-  }
-
-  /// Stops as `not_finite` if `value` is so, and else as `why` unless it is `usable`.
-  SPARTICLE_HD void stop_unless(bool usable, double value, solver_status why) {
-    if (!running || (usable && std::isfinite(value))) return;
-    stop(std::isfinite(value) ? why : solver_status::not_finite);
-  }
-
-  SPARTICLE_HD void end_iteration(double norm) {
-    const int done = iterations;
-    const double goal = target;
-    const int most = limit;
-    recent[done % longest_batch] = residual = norm;
-    iterations = done + 1;
-    if (!std::isfinite(norm)) {
-      stop(solver_status::not_finite);
-    } else if (norm <= goal) {
-      stop(solver_status::converged);
-    } else if (done + 1 >= most) {
-      stop(solver_status::iteration_limit);
-    }
-  }
+/// Iterations to queue with no wait between them.
+struct iteration_batch {
+  int first;  ///< Counted from the start of the solve.
+  int first_in_cycle;
+  int count;
 };
 
-/// The base of a step that runs only while the solver does.
-template <int Count = 0>
-struct solver_step : step<Count> {
-  krylov_state* state;
-  [[nodiscard]] SPARTICLE_HD bool start() const { return state->running; }
-};
-
-struct begin_cycle : step<1> {
-  krylov_state* state;
-  int iterations;
-  int limit;
-  double target;
-
-  SPARTICLE_HD void operator()(std::size_t /*i*/, totals& /*sums*/) const {}
-  SPARTICLE_HD void finish(const totals& /*sums*/) const {
-    state->running = true;
-    state->iterations = iterations;
-    state->limit = limit;
-    state->target = target;
-  }
-};
+/// Makes a function of a batch from a function of one iteration's number in its cycle.
+template <class Iterate>
+auto one_by_one(Iterate iterate) {
+  return [iterate](iteration_batch batch) {
+    for (int k = 0; k < batch.count; ++k) iterate(batch.first_in_cycle + k);
+  };
+}
 
 template <class Preconditioner, class Operator>
 concept optional_preconditioner = std::same_as<std::remove_cvref_t<Preconditioner>, no_preconditioner> ||
@@ -105,6 +52,8 @@ class krylov {
   using input = input_of<Operator>;
   using output = output_of<Operator>;
   static constexpr bool is_preconditioned = !std::same_as<std::remove_cvref_t<Preconditioner>, no_preconditioner>;
+  static constexpr bool on_gpu = std::same_as<typename executor_type::space, device_space>;
+  static constexpr bool is_gpu_matrix = on_gpu && is_csr_matrix<std::remove_cvref_t<Operator>>;
 
  public:
   krylov(Operator a, Preconditioner m, const solver_options& options = {})
@@ -125,6 +74,7 @@ class krylov {
   [[nodiscard]] decltype(auto) executor() const { return a_.executor(); }
   [[nodiscard]] const solver_options& options() const { return options_; }
   [[nodiscard]] const auto& preconditioner() const { return m_; }
+  [[nodiscard]] auto& matrix() const { return matrix_access::state(a_); }
   [[nodiscard]] krylov_state* state() { return state_.data(); }
 
   /// Work vector `index`. Each cycle starts with the true residual in vector 0.
@@ -148,7 +98,7 @@ class krylov {
   /// y = A x, and `product_dot` = weights · y: in one kernel if A is a `csr_matrix`.
   void multiply_and_dot(const scalar* x, scalar* y, const scalar* weights) {
     if constexpr (is_csr_matrix<std::remove_cvref_t<Operator>>) {
-      matrix_access::state(a_).multiply({x, y, 1, 0, weights, &state()->product_dot});
+      matrix().multiply({x, y, 1, 0, weights, &state()->product_dot});
     } else {
       multiply(x, y);
       run(dot_step<scalar, double>{{}, weights, y, &state()->product_dot});
@@ -191,9 +141,8 @@ class krylov {
     if (!work_is_finite_) executor().zero_bytes(work_.data(), work_.size() * sizeof(scalar));
   }
 
-  /// Runs cycles until the true residual decides. A cycle is `begin()`, then up to `longest_cycle` calls of
-  /// `iterate(number in the solve, number in the cycle)`, then `end(iterations in the cycle)`, after which x is
-  /// current.
+  /// Runs cycles until the true residual decides. A cycle is `begin()`, then `iterate(batch)` for up to `longest_cycle`
+  /// iterations in all, then `end(iterations in the cycle)`, after which x is current.
   template <class Begin, class Iterate, class End>
   solver_result run_cycles(input b, output x, int longest_cycle, const Begin& begin, const Iterate& iterate,
                            const End& end) {
@@ -261,11 +210,10 @@ class krylov {
   /// Queues iterations in batches, each about as long as the rate so far says is needed, and waits after each.
   template <class Iterate>
   solver_status run_iterations(solver_result& result, int last, double target, const Iterate& iterate) {
-    constexpr bool waiting_is_free = std::same_as<typename executor_type::space, host_space>;
     const int first = result.iterations;
     for (int batch = 4;;) {
-      batch = waiting_is_free ? 1 : std::min(batch, last - result.iterations);
-      for (int k = result.iterations; k < result.iterations + batch; ++k) iterate(k, k - first);
+      batch = on_gpu ? std::min(batch, last - result.iterations) : 1;
+      iterate(iteration_batch{result.iterations, result.iterations - first, batch});
       const krylov_state seen = fetch(executor(), state());
       for (int k = result.iterations; options_.keep_history && k < seen.iterations; ++k) {
         result.history.push_back(seen.recent[k % longest_batch]);

@@ -28,9 +28,11 @@ struct product_tuning {
   /// A sliced copy has one thread a row, and fewer rows than this leave the GPU idle.
   static constexpr std::size_t least_sliced_rows = 65536;
   /// A matrix with fewer entries stays in cache, so a copy saves little and takes over 40 products to build.
-  static constexpr std::size_t least_sliced_entries = std::size_t{1} << 22;
+  static constexpr std::size_t least_sliced_entries = std::size_t{1} << 21;
   /// A copy may be this much larger than the columns and values, since its gaps are not read.
   static constexpr double most_sliced_growth = 1.25;
+  /// From this mean row length on, a warp for each slice is 2 to 4% faster than resident warps that take turns.
+  static constexpr std::size_t wide_slice = 16;
 };
 
 template <class T, class Index>
@@ -38,7 +40,7 @@ class product_plan<T, Index, cuda_executor> {
  public:
   product_plan(const cuda_executor& executor, const csr_entries<T, Index>& a, std::size_t longest_row,
                const product_options& options)
-      : executor_{executor}, a_{a}, policy_{options.policy}, memory_{executor, rows() * warp_size, 1} {
+      : executor_{executor}, a_{a}, policy_{options.policy}, memory_{executor, rows() * warp_size, 3} {
     if (a.entries == 0) {
       policy_ = product_policy::csr;
     } else if (a.order != nullptr) {
@@ -63,6 +65,11 @@ class product_plan<T, Index, cuda_executor> {
 
   [[nodiscard]] product_policy policy() const { return policy_; }
 
+  [[nodiscard]] int lane_bits() const { return lane_bits_; }
+
+  /// Room for three totals from a block for every 32 rows.
+  [[nodiscard]] step_scratch scratch() { return memory_.scratch(); }
+
   [[nodiscard]] std::size_t extra_bytes() const {
     return sliced_.bytes() + balanced_.bytes() + (vendor_ ? vendor_->bytes() : 0) + (scatter_ ? scatter_->bytes() : 0);
   }
@@ -74,7 +81,9 @@ class product_plan<T, Index, cuda_executor> {
   void multiply(const product_call<T>& call) {
     const product_output<T> output{call, memory_.scratch()};
     if (policy_ == product_policy::sliced) {
-      launch_chained(executor_, blocks_, sliced_product_kernel<T, Index>, sliced_.entries(), output);
+      const bool warp_a_slice = call.dot == nullptr && entries() >= product_tuning::wide_slice * rows();
+      launch_chained(executor_, warp_a_slice ? blocks_for(rows(), step_threads) : blocks_,
+                     sliced_product_kernel<T, Index>, sliced_.entries(), output);
     } else if (policy_ == product_policy::csr) {
       launch_chained(executor_, blocks_, csr_product_kernel<T, Index>, a_, lane_bits_, output);
     } else {

@@ -44,11 +44,11 @@ struct sliced_entries {
   slice_header* headers;
   group_bases<Index>* bases;
   group_distances* distances;  ///< By group, then lane.
-  T* values;                   ///< By slot, then lane. Gaps are neither written nor read.
+  T* values;                   ///< By slot, then lane. Gaps are never touched; closing them cost more than it saved.
 };
 
 template <class T, class Index>
-__global__ __launch_bounds__(step_threads, 3) void sliced_product_kernel(sliced_entries<T, Index> a,
+__global__ __launch_bounds__(step_threads, 4) void sliced_product_kernel(sliced_entries<T, Index> a,
                                                                          product_output<T> output) {
   await_previous_kernel();
   const std::size_t warps = thread_count() / warp_size;

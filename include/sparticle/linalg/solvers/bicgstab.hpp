@@ -149,7 +149,7 @@ class bicgstab : detail::krylov<Operator, Preconditioner> {
     detail::krylov_state* state = this->state();
 
     const auto begin = [&] { this->run(detail::bicgstab_begin<scalar>{{{}, state}, r, shadow, p}); };
-    const auto iterate = [&](int /*iteration*/, int /*in_cycle*/) {
+    const auto iterate = [&](int /*iteration*/) {
       const scalar* direction = this->precondition(p, z);
       this->multiply_and_dot(direction, v, shadow);
       this->run(detail::bicgstab_half<scalar>{{{}, state}, x.data(), r, direction, v});
@@ -159,7 +159,7 @@ class bicgstab : detail::krylov<Operator, Preconditioner> {
       this->run(detail::bicgstab_residual<scalar>{{{}, state}, x.data(), r, direction, t, shadow});
       this->run(detail::bicgstab_direction<scalar>{{{}, state}, p, r, v});
     };
-    return this->run_cycles(b, x, std::numeric_limits<int>::max(), begin, iterate, [](int) {});
+    return this->run_cycles(b, x, std::numeric_limits<int>::max(), begin, detail::one_by_one(iterate), [](int) {});
   }
 };
 

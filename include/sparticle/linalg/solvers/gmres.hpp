@@ -174,7 +174,7 @@ class gmres : detail::krylov<Operator, Preconditioner> {
     const detail::arnoldi<scalar> space{this->work(2), this->stride(), small_.data(), most + 1};
     detail::krylov_state* state = this->state();
 
-    const auto iterate = [&](int /*iteration*/, int j) {
+    const auto iterate = [&](int j) {
       this->run(detail::gmres_extend<scalar>{{{}, state}, w, space.vector(j), j == 0});
       this->multiply(this->precondition(space.vector(j), z), w);
       for (const bool again : {false, true}) {
@@ -190,7 +190,7 @@ class gmres : detail::krylov<Operator, Preconditioner> {
       this->run(detail::gmres_combine<scalar>{{}, space, size, w});
       this->run(detail::combine_step<scalar>{{}, x.data(), 1, 1, this->precondition(w, z)});
     };
-    return this->run_cycles(b, x, restart, [] {}, iterate, update_x);
+    return this->run_cycles(b, x, restart, [] {}, detail::one_by_one(iterate), update_x);
   }
 
  private:
