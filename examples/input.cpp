@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <set>
@@ -44,6 +45,31 @@ std::string letters_of(const std::string& name) {
   return letters;
 }
 
+double mean_bond(const support::system& system) {
+  double sum = 0;
+  for (const auto& [oxygen, hydrogens] : system.topology.waters) {
+    for (const int hydrogen : hydrogens)
+      sum += norm(system.box.wrap(system.positions[hydrogen] - system.positions[oxygen]));
+  }
+  return sum / (2 * static_cast<double>(system.topology.waters.size()));
+}
+
+/// The longest of the models' names that a title holds.
+std::optional<std::string> model_in(const std::string& title) {
+  const auto plain = [](std::string_view words) {
+    std::string kept;
+    for (const unsigned char each : words) {
+      if (std::isalnum(each) != 0) kept += static_cast<char>(std::tolower(each));
+    }
+    return kept;
+  };
+  std::string_view best;
+  for (const sp::water_model& water : sp::water_models) {
+    if (plain(title).find(plain(water.name)) != std::string::npos && water.name.size() > best.size()) best = water.name;
+  }
+  return best.empty() ? std::nullopt : std::optional<std::string>{best};
+}
+
 /// Gives the topology's waters two types of their own, with the model's parameters in the file's units.
 void apply_water_model(input& result, const std::string& name) {
   const sp::water_model& water = sp::find_water_model(name);
@@ -65,6 +91,8 @@ void apply_water_model(input& result, const std::string& name) {
     result.species.insert(result.species.end(), {"O", "H"});
   }
   for (const auto& [oxygen, hydrogens] : system.topology.waters) {
+    auto& excluded = system.topology.exclusions;
+    excluded.insert(excluded.end(), {{oxygen, hydrogens[0]}, {oxygen, hydrogens[1]}, hydrogens});
     system.topology.charges[oxygen] = -2 * water.hydrogen_charge;
     for (const int hydrogen : hydrogens) system.topology.charges[hydrogen] = water.hydrogen_charge;
     if (!model.table.empty()) continue;
@@ -74,7 +102,12 @@ void apply_water_model(input& result, const std::string& name) {
   const sp::water_geometry& shape = water.geometry;
   system.water = {shape.bond / units.nanometres, shape.angle, shape.site_offset / units.nanometres};
   if (shape.site_offset != 0) model.tip4p = system.water;
-  result.notes.push_back(text(system.topology.waters.size(), " waters have the model ", water.name));
+  result.notes.push_back(text(system.topology.waters.size(), " waters have the model ", water.name, " (--water)"));
+  const double bond = mean_bond(system);
+  if (std::abs(bond / system.water.bond - 1) > 0.01) {
+    result.notes.push_back(
+        text("their O-H bonds are ", bond, ' ', units.length, " long, but that model's are ", system.water.bond));
+  }
 }
 
 void from_gro(const sp::system_file& file, const std::string& path, const input_options& options, input& result) {
@@ -100,8 +133,6 @@ void from_gro(const sp::system_file& file, const std::string& path, const input_
       const auto oxygen = static_cast<int>(atoms.size());
       for (const double mass : {15.9994, 1.008, 1.008}) keep(line++, 0, 0, mass);
       atoms.waters.push_back({oxygen, {oxygen + 1, oxygen + 2}});
-      atoms.exclusions.insert(atoms.exclusions.end(),
-                              {{oxygen, oxygen + 1}, {oxygen, oxygen + 2}, {oxygen + 1, oxygen + 2}});
       const bool has_site = name_at(line) == "MW" || name_at(line) == "EPW" || name_at(line) == "M";
       sites += has_site ? 1 : 0;
       line -= has_site ? 0 : 1;
@@ -123,7 +154,8 @@ void from_gro(const sp::system_file& file, const std::string& path, const input_
     keep(line, entry->second, known->second.charge, known->second.mass);
   }
   require(!system.positions.empty(), path, " has no atoms");
-  if (!atoms.waters.empty()) apply_water_model(result, options.water.value_or(sites > 0 ? "tip4p/2005" : "spce"));
+  if (!atoms.waters.empty())
+    apply_water_model(result, options.water.value_or(model_in(file.title).value_or(sites > 0 ? "tip4p/2005" : "spce")));
   if (sites > 0)
     result.notes.push_back(text("the ", sites, " massless sites are left out, and atoms are numbered without them"));
 }
@@ -150,8 +182,7 @@ void read_coefficients(const sp::system_file& file, const std::string& path, inp
   const std::string& style = file.pair_style;
   const bool twelve_six =
       style.empty() || style.starts_with("lj/cut") || style.starts_with("lj/charmm") || style.starts_with("lj/long");
-  if (file.pair_coefficients.empty())
-    result.notes.emplace_back("the file has no Pair Coeffs, so it gives no Lennard-Jones term");
+
   if (!twelve_six)
     throw sp::file_error{path, 0, "its pair style is " + style + ", and this program has only 12-6 Lennard-Jones"};
   for (const auto& [pair, values, words] : file.pair_coefficients) {
@@ -194,6 +225,11 @@ void from_lammps(const sp::system_file& file, const std::string& path, const inp
     apply_water_model(result, *options.water);
   }
   const std::size_t waters = system.topology.waters.size();
+  result.bare_atoms = file.pair_coefficients.empty() ? file.positions.size() - 3 * waters : 0;
+  if (result.bare_atoms > 0) {
+    result.notes.push_back(
+        text("the file has no Pair Coeffs, so ", result.bare_atoms, " atoms have no Lennard-Jones term"));
+  }
   result.has_bonded_terms =
       file.bonds.size() > 2 * waters || file.angle_count > waters || file.dihedral_count + file.improper_count > 0;
   if (result.has_bonded_terms) {
@@ -223,7 +259,7 @@ void input_options::add_to(support::command_line& line) {
   line.option("--units", units,
               "gromacs, real, metal or lj; by default gromacs for .gro, else as the title says, else real");
   line.choice("--atom-style", atom_style, {"auto", "atomic", "charge", "molecular", "full"}, "Of a LAMMPS data file");
-  line.option("--water", water, "spce (the default for .gro), tip3p, tip4p, tip4p/2005, tip4p-ew, tip4p/ice or opc");
+  line.option("--water", water, "spce, tip3p, tip4p, tip4p/2005, tip4p-ew, tip4p/ice or opc");
   line.option("--cutoff", cutoff, "In the file's unit; by default 1 nm, or 2.5 in reduced units");
   line.option("--coulomb-cutoff", coulomb_cutoff, "By default the same");
   line.choice("--rule", rule, {"auto", "arithmetic", "geometric"}, "For sigma; auto follows the file's own program");
@@ -240,6 +276,10 @@ void choose_methods(input& given, const input_options& options) {
   model.lennard_jones.tail_correction = options.tail;
   if (options.rule == "arithmetic") model.lennard_jones.rule = sp::combination_rule::lorentz_berthelot;
   if (options.rule == "geometric") model.lennard_jones.rule = sp::combination_rule::geometric;
+  if (!model.sigma.empty() && cutoff > 0 && cutoff < *std::max_element(model.sigma.begin(), model.sigma.end())) {
+    given.notes.push_back(
+        text("the cut-off of ", cutoff, ' ', given.units.length, " is below a sigma; is it in the file's unit?"));
+  }
   const auto& charges = given.system.topology.charges;
   const bool charged = std::any_of(charges.begin(), charges.end(), [](double charge) { return charge != 0; });
   model.kind = charged ? support::electrostatics::pme : support::electrostatics::none;
@@ -247,6 +287,7 @@ void choose_methods(input& given, const input_options& options) {
 }
 
 input read_input(const std::string& path, const input_options& options) {
+  require(options.excluded_bonds >= 0, "--exclude-bonds is ", options.excluded_bonds, "; it must be 0 or more");
   using enum sp::atom_style;
   const std::map<std::string, sp::atom_style> styles{
       {"auto", automatic}, {"atomic", atomic}, {"charge", charge}, {"molecular", molecular}, {"full", full}};
@@ -260,7 +301,7 @@ input read_input(const std::string& path, const input_options& options) {
                .notes = {}};
   require(!gro || result.units.name == "gromacs", "--units ", result.units.name, ": a .gro file is always in nm");
   if (!gro && !options.units && file.units.empty())
-    result.notes.emplace_back("the file names no units, so they are taken as real (--units)");
+    result.notes.emplace_back("the title has no \"units = ...\", so they are taken as real (--units)");
   (gro ? from_gro : from_lammps)(file, path, options, result);
   choose_methods(result, options);
   return result;

@@ -49,6 +49,7 @@ struct input {
   std::vector<std::string> species;  ///< By type.
   std::vector<std::string> notes;    ///< What the user should know about how the file was understood.
   bool has_bonded_terms = false;     ///< Beyond those of rigid waters.
+  std::size_t bare_atoms = 0;        ///< Those whose Lennard-Jones parameters nobody gave.
 };
 
 /// Everything stays in the file's units.

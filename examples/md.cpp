@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <iomanip>
 #include <iostream>
 #include <optional>
@@ -39,6 +41,7 @@ struct settings {
   int log_interval = 100;
   int trajectory_interval = 1000;
   std::string output = "md";
+  bool overwrite = false;
 
   [[nodiscard]] bool continues() const { return source.ends_with(".json"); }
 };
@@ -53,12 +56,16 @@ examples::input generate(const settings& chosen) {
 }
 
 examples::md_state first_state(const settings& chosen) {
-  const bool generated =
-      !std::filesystem::exists(chosen.source) && chosen.source.find_first_of("./") == std::string::npos;
+  const bool generated = !std::filesystem::exists(chosen.source) &&
+                         (chosen.source.starts_with("water-") || chosen.source.starts_with("tip4p-") ||
+                          chosen.source.starts_with("lj-")) &&
+                         chosen.source.find('.') == std::string::npos;
   examples::md_state state{generated ? generate(chosen) : examples::read_input(chosen.source, chosen.input)};
   support::system& system = state.given.system;
   const examples::unit_system& units = state.given.units;
   require(!state.given.has_bonded_terms, chosen.source, " has bonded terms, and md has only rigid water (--water)");
+  require(state.given.bare_atoms == 0, chosen.source, " has no Pair Coeffs, so nothing would keep ",
+          state.given.bare_atoms, " of its atoms apart");
   require(!system.masses.empty(), chosen.source, " has no masses");
   const bool reduced = units.nanometres == 0;
   const bool argon = generated && system.topology.waters.empty();
@@ -82,9 +89,30 @@ examples::md_state starting_state(const settings& chosen) {
   state.temperature = chosen.temperature.value_or(state.temperature);
   state.relaxation_time = chosen.relaxation_time.value_or(state.relaxation_time);
   state.drift = chosen.drift.value_or(state.drift);
+  require(state.temperature > 0, "--temperature is ", state.temperature,
+          "; it must be positive (for constant energy, give --relaxation-time 0)");
   if (chosen.seed) state.seed = *chosen.seed;
   state.given.system.model.lennard_jones.shifted = state.given.system.model.coulomb.shifted = true;
   return state;
+}
+
+/// Whether the output's files are those of the run so far. Another run's are replaced only if the user says so.
+bool adds_to_files(const settings& chosen, const examples::md_state& start) {
+  namespace fs = std::filesystem;
+  const std::string log = chosen.output + ".csv";
+  const std::string state = chosen.output + ".json";
+  if (chosen.continues() && fs::exists(state) && fs::equivalent(chosen.source, state)) {
+    std::ifstream rows{log};
+    std::int64_t last = 0;
+    for (std::string row; std::getline(rows, row);) std::from_chars(row.data(), row.data() + row.size(), last);
+    if (last <= start.step) return true;
+    require(chosen.overwrite, log, " goes on to step ", last, ", but the state is at step ", start.step,
+            "; give another --output, or --overwrite");
+  }
+  for (const std::string& name : {log, chosen.output + ".xyz", state}) {
+    require(chosen.overwrite || !fs::exists(name), name, " exists; give another --output, or --overwrite");
+  }
+  return false;
 }
 
 /// Speed and time left, on one line of a terminal.
@@ -124,14 +152,11 @@ class progress {
 template <sp::real T, class Executor>
 class md_run {
  public:
-  /// A run that continues under the same name adds to its log and trajectory.
   md_run(const Executor& executor, const settings& chosen, const examples::md_state& start)
       : chosen_{chosen},
         start_{start},
-        appends_{chosen.continues() && std::filesystem::weakly_canonical(chosen.source) ==
-                                           std::filesystem::weakly_canonical(chosen.output + ".json")},
+        appends_{adds_to_files(chosen, start)},
         log_{chosen.output + ".csv", appends_},
-        state_{chosen.output + ".json"},
         run_{executor, start.given.system, options_of(start)} {
     if (chosen.trajectory_interval > 0) trajectory_.emplace(chosen.output + ".xyz", appends_);
   }
@@ -139,6 +164,11 @@ class md_run {
   /// Returns whether it got to the end.
   bool run() {
     if (log_.empty()) log();
+    // The files of one name always belong to one run, even if it never gets to its end.
+    if (!appends_) {
+      if (!trajectory_) std::filesystem::remove(chosen_.output + ".xyz");
+      save();
+    }
     if (trajectory_ && trajectory_->empty()) write_frame();
     progress meter{start_, chosen_.steps};
     const std::int64_t last = start_.step + chosen_.steps;
@@ -209,7 +239,7 @@ class md_run {
     end.given.system.positions = run_.positions();
     end.given.system.velocities = run_.velocities();
     end.given.system.model.coulomb.parameters = run_.calculator->parameters();
-    state_.write(examples::to_json(end));
+    examples::output_file{chosen_.output + ".json"}.write(examples::to_json(end));
     return now;
   }
 
@@ -217,7 +247,6 @@ class md_run {
   const examples::md_state& start_;
   bool appends_;
   examples::output_file log_;
-  examples::output_file state_;
   std::optional<examples::output_file> trajectory_;
   support::running_system<T, Executor> run_;
 };
@@ -242,6 +271,7 @@ int main(int argc, char** argv) {
   line.option("--log-every", chosen.log_interval, "Steps between rows of the energy log");
   line.option("--trajectory-every", chosen.trajectory_interval, "Steps between frames; 0 for none");
   line.option("--output", chosen.output, "The files' name, before .csv, .xyz and .json");
+  line.flag("--overwrite", chosen.overwrite, "Replace the files of another run");
   chosen.input.add_to(line);
   return line.run(argc, argv, [&] {
     const examples::md_state start = starting_state(chosen);

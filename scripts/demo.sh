@@ -21,4 +21,4 @@ show() {
   "$@"
 }
 show build-demo/bin/forces data/spce-1000.gro
-show build-demo/bin/md data/spce-1000.gro --steps $steps --output build-demo/water
+show build-demo/bin/md data/spce-1000.gro --steps $steps --output build-demo/water --overwrite

@@ -96,7 +96,7 @@ class Programs(unittest.TestCase):
             options = ("--water", model, "--tolerance", 1e-6)
             kilojoules = number_after("total", self.run_program("forces", self.some_water(name), *options))
             data = self.write("water.data", lammps_water(DATA / name))
-            kilocalories = number_after("total", self.run_program("forces", data, *options))
+            kilocalories = number_after("total", self.run_program("forces", data, *options, "--exclude-bonds", 0))
             self.assertLess(kilojoules, -100)
             self.assertAlmostEqual(4.184 * kilocalories / kilojoules, 1, places=4)
         self.assertIn("bonded terms are not computed", self.run_program("forces", data))
@@ -152,11 +152,26 @@ class Programs(unittest.TestCase):
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["md.csv", "md.json", "md.xyz"])
 
     def test_a_run_that_blows_up_keeps_its_files(self):
-        self.write("md.json", "an earlier state")
         pair = self.write("pair.data", ARGON_PAIR.format(units="metal", x=10.9))
         self.assertRegex(self.run_program("md", pair, code=1), r"blew up: atom 0: .* \(step 1\)")
         self.assertEqual(len(self.log("md.csv")), 1)
-        self.assertEqual((self.folder / "md.json").read_text(), "an earlier state")
+        self.assertEqual(json.loads((self.folder / "md.json").read_text())["step"], 0)
+
+    def test_files_of_another_run_are_not_replaced_or_mixed(self):
+        pair = self.write("pair.data", ARGON_PAIR.format(units="real", x=14))
+        self.run_program("md", pair, "--steps", 100)
+        earlier = (self.folder / "md.json").read_text()
+        self.assertIn("md.csv exists", self.run_program("md", pair, code=2))
+        self.run_program("md", "md.json", "--steps", 100)
+        self.assertIn("goes on to step 200", self.run_program("md", self.write("md.json", earlier), code=2))
+        self.assertEqual([row["step"] for row in self.log("md.csv")], [0, 100, 200])
+        self.run_program("md", "md.json", "--steps", 0, "--overwrite")
+        self.assertEqual([row["step"] for row in self.log("md.csv")], [100])
+
+    def test_the_water_model_follows_the_title_and_a_wrong_one_is_noted(self):
+        water = self.some_water("tip4p-1000.gro")
+        self.assertIn("model tip4p/2005", self.run_program("forces", water))
+        self.assertIn("that model's are 0.1", self.run_program("forces", water, "--water", "spce"))
 
 
 if __name__ == "__main__":

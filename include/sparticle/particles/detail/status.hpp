@@ -34,7 +34,7 @@ enum class fault : std::uint8_t {
   const std::size_t atom = ~static_cast<std::uint32_t>(word);
   switch (static_cast<fault>(word >> 32)) {
     case fault::force:
-      throw atom_error{atom, "its force is not finite; is it too near another atom?"};
+      throw atom_error{atom, "its force is not finite; is it too near another atom, or below a table's start?"};
     case fault::overflow:
       throw atom_error{atom, "its force or energy overflows the fixed-point sums; is it too near another atom?"};
     case fault::ran_away:

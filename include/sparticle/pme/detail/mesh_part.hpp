@@ -100,8 +100,8 @@ class mesh_part {
       sum_each<4>(lane, atoms_, source(positions), totals_.view().from(mesh_total::charge));
       if (!extent_.empty()) for_each(lane, atoms_, check_thickness<T, space>{source(positions)});
     }
-    clock.run("mesh: sort", [&] { transfer_->sort(lane, job); });
     with_order(parameters_.order, [&](auto order) {
+      clock.run("mesh: sort", [&] { transfer_->template sort<order.value>(lane, job); });
       clock.run("mesh: spread", [&] { transfer_->template spread<order.value>(lane, job); });
     });
     clock.run("mesh: FFTs", [&] { grids_->plan.forward(lane); });

@@ -1,7 +1,11 @@
 #pragma once
 
 // The grid is cut into tiles, and at each evaluation the atoms are dealt into one bin a tile. A block then has all
-// that it needs of the grid in shared memory. An atom that finds its bin full becomes a batch of its own.
+// that it needs of the grid in shared memory.
+//
+// A bin starts with rows of 32 records, in which an atom's column is the shared-memory bank of its stencil's first
+// point. A warp that takes a row then meets no bank conflict at any point of the stencil. Atoms that find their column
+// full follow in any order, and one that finds the whole bin full becomes a batch of its own.
 
 #include <cstddef>
 
@@ -11,79 +15,104 @@
 namespace sparticle::detail {
 
 inline constexpr int tile_edge = 8;
-inline constexpr int tile_threads = 224;  ///< Enough for the 180 or so atoms that a tile of water has.
+inline constexpr int tile_threads = 256;
 
-/// Some atoms of one tile, as consecutive records.
-struct tile_batch {
-  vec3<int> origin;
-  std::size_t first;
-  int atoms;
+/// The strides of a tile in shared memory, with the points that its stencils reach beyond it.
+struct tile_strides {
+  int row;
+  int plane;
+
+  constexpr explicit tile_strides(int order) : row{tile_edge + order - 1}, plane{(row * row) | 1} {}
 };
 
-template <real T>
+/// Some atoms of one tile, as one thread sees them.
+struct tile_batch {
+  vec3<int> origin;
+  std::size_t first;  ///< Record.
+  int rows_end;
+  int column_end;  ///< Of this thread's column.
+  int end;
+  bool empty;
+
+  /// Shares the records among the block.
+  template <class Visit>
+  __device__ __forceinline__ void each_record(const Visit& visit) const {
+    for (int place = static_cast<int>(threadIdx.x); place < end; place += tile_threads) {
+      if (place < column_end || place >= rows_end) visit(first + place);
+    }
+  }
+};
+
 struct tile_bins {
-  /// Atomics on one sector wait for each other, so each count has a sector to itself.
-  static constexpr std::size_t count_stride = 8;
+  /// A tile has a count for each column, and then one for the atoms after the rows.
+  static constexpr std::size_t count_stride = warp_size + 8;
 
   vec3<int> tiles;
   int tile_count;
+  int rows;
   int capacity;
   int* counts;       ///< By tile. Zero between evaluations, as `spilled` is.
   int* spilled;      ///< How many atoms found their bin full, and then a copy for the gather.
   int* spill_tiles;  ///< The tile of each.
-  vec4<T>* records;  ///< Position within the tile, and charge: all bins, then the spilled atoms.
-  int* atom_of;      ///< By record.
+  int* atom_of;      ///< By record: all bins, then the spilled atoms.
 
   [[nodiscard]] __device__ std::size_t first_spilled() const { return std::size_t{1} * tile_count * capacity; }
 
-  /// The first `tile_count` batches are the bins.
+  /// The first `tile_count` batches are the bins. Whole warps call it.
   [[nodiscard]] __device__ tile_batch batch(int index) const {
-    const bool is_bin = index < tile_count;
-    const int tile = is_bin ? index : spill_tiles[index - tile_count];
+    const int tile = index < tile_count ? index : spill_tiles[index - tile_count];
     const int row = tile / tiles.z;
-    return {tile_edge * vec3<int>{row / tiles.y, row % tiles.y, tile % tiles.z},
-            is_bin ? std::size_t{1} * tile * capacity : first_spilled() + (index - tile_count),
-            is_bin ? smaller(counts[tile * count_stride], capacity) : 1};
+    const vec3<int> origin = tile_edge * vec3<int>{row / tiles.y, row % tiles.y, tile % tiles.z};
+    if (index >= tile_count) return {origin, first_spilled() + (index - tile_count), 0, 0, 1, false};
+    const int in_column = counts[tile * count_stride + lane_index()];
+    const int rows_end = rows * warp_size;
+    return {origin,
+            std::size_t{1} * tile * capacity,
+            rows_end,
+            smaller(in_column, rows) * warp_size,
+            smaller(rows_end + counts[tile * count_stride + warp_size], capacity),
+            __all_sync(whole_warp, in_column == 0) != 0};
+  }
+
+  /// Finds an atom its record.
+  [[nodiscard]] __device__ std::size_t take(int tile, int column) const {
+    int* const count = counts + tile * count_stride;
+    const int row = atomicAdd(count + column, 1);
+    const int place = row < rows ? row * warp_size + column : rows * warp_size + atomicAdd(count + warp_size, 1);
+    if (place < capacity) return std::size_t{1} * tile * capacity + place;
+    const int spill = atomicAdd(spilled, 1);
+    spill_tiles[spill] = tile;
+    return first_spilled() + spill;
   }
 };
 
-/// Also clears the `cleared` 16-byte units of the grid that is about to be summed into.
-template <class Job, real T>
-__global__ __launch_bounds__(loop_threads) void deal_kernel(const __grid_constant__ Job job, tile_bins<T> bins,
-                                                            uint4* grid, std::size_t cleared) {
+/// Leaves each atom's position within its tile, and its charge, where the gather will put its result. The bins hold
+/// only indices, so that their scattered writes stay in the cache. Also clears the `cleared` 16-byte units of the grid
+/// that is about to be summed into.
+template <class Job>
+__global__ __launch_bounds__(loop_threads) void deal_kernel(const __grid_constant__ Job job, tile_bins bins,
+                                                            tile_strides strides, uint4* grid, std::size_t cleared) {
+  using T = typename Job::real_type;
   if (!job.status.open()) return;
   const std::size_t atom = thread_index();
-  const unsigned dealing = __ballot_sync(whole_warp, atom < job.atoms);
   if (atom < job.atoms) {
     const T charge = job.charges.checked(atom, job.status);
     const vec3<double> place = job.grid_position(atom);
     const vec3<int> corner = place.as<int>() / tile_edge;
-    const int tile = (corner.x * bins.tiles.y + corner.y) * bins.tiles.z + corner.z;
-
-    // Atoms that are neighbours in memory often share a tile, and then one atomic serves them all.
-    const unsigned together = __match_any_sync(dealing, tile);
-    const int leader = __ffs(static_cast<int>(together)) - 1;
-    int rank = lane_index() == leader ? atomicAdd(bins.counts + tile * bins.count_stride, __popc(together)) : 0;
-    rank = __shfl_sync(dealing, rank, leader) + __popc(together & ((1U << lane_index()) - 1));
-
-    std::size_t record = std::size_t{1} * tile * bins.capacity + rank;
-    if (rank >= bins.capacity) {
-      const int spill = atomicAdd(bins.spilled, 1);
-      bins.spill_tiles[spill] = tile;
-      record = bins.first_spilled() + spill;
-    }
-    bins.records[record] = join((place - (tile_edge * corner).as<double>()).as<T>(), charge);
+    const vec3<int> point = place.as<int>() - tile_edge * corner;
+    const std::size_t record = bins.take((corner.x * bins.tiles.y + corner.y) * bins.tiles.z + corner.z,
+                                         (point.x * strides.plane + point.y * strides.row + point.z) % warp_size);
+    job.results[atom] = join((place - (tile_edge * corner).as<double>()).as<T>(), charge);
     bins.atom_of[record] = static_cast<int>(atom);
   }
   for (std::size_t k = thread_index(); k < cleared; k += thread_count()) grid[k] = {};
 }
 
-/// A tile and the points that its stencils reach beyond it, in shared memory.
 template <int Order>
 struct tile_layout {
   static constexpr int width = tile_edge + Order - 1;
-  static constexpr int row = width;
-  static constexpr int plane = (width * row) | 1;
+  static constexpr int row = tile_strides{Order}.row;
+  static constexpr int plane = tile_strides{Order}.plane;
   static constexpr int size = width * plane;
 
   [[nodiscard]] __device__ static constexpr int at(int i, int j, int k) { return i * plane + j * row + k; }
@@ -104,7 +133,7 @@ struct tile_layout {
       while (index >= period) index -= period;
       return index;
     };
-    constexpr int planes_at_once = 3;
+    constexpr int planes_at_once = 2 * width * width <= tile_threads ? 2 : 1;
     constexpr int rounds = (width + planes_at_once - 1) / planes_at_once;
     const int stride = points.y * points.z;
     for (int index = static_cast<int>(threadIdx.x); index < planes_at_once * width * width; index += tile_threads) {

@@ -12,6 +12,7 @@
 #include <sparticle/core/copy.hpp>
 #include <sparticle/core/cuda_executor.cuh>
 #include <sparticle/core/detail/atomics.hpp>
+#include <sparticle/core/detail/read_only.hpp>
 #include <sparticle/particles/summation.hpp>
 #include <sparticle/pme/detail/tiles.cuh>
 
@@ -53,7 +54,7 @@ struct tile_number {
 
 /// `Sum` is `T`, or a 64-bit integer for sums that do not depend on the order of the blocks.
 template <int Order, class Job, real T, class Sum>
-__global__ __launch_bounds__(tile_threads) void spread_kernel(const __grid_constant__ Job job, tile_bins<T> bins,
+__global__ __launch_bounds__(tile_threads) void spread_kernel(const __grid_constant__ Job job, tile_bins bins,
                                                               tile_number<T> number, Sum* grid) {
   using layout = tile_layout<Order>;
   __shared__ small_array<int, layout::size * tile_number<T>::words> tile;
@@ -66,12 +67,12 @@ __global__ __launch_bounds__(tile_threads) void spread_kernel(const __grid_const
 
   for (int index = static_cast<int>(blockIdx.x); index < batches; index += static_cast<int>(gridDim.x)) {
     const tile_batch batch = bins.batch(index);
-    if (batch.atoms == 0) continue;
+    if (batch.empty) continue;
     for (int k = thread; k < layout::size * tile_number<T>::words; k += tile_threads) tile[k] = 0;
     __syncthreads();
 
-    for (int atom = thread; atom < batch.atoms; atom += tile_threads) {
-      const vec4<T> record = bins.records[batch.first + atom];
+    batch.each_record([&](std::size_t at) {
+      const vec4<T> record = read_only(job.results + bins.atom_of[at]);
       vec3<T> place = record.xyz();
       int* const corner = &tile[layout::corner(place)];
       const stencil<Order, T> weights{job.window, place};
@@ -85,7 +86,7 @@ __global__ __launch_bounds__(tile_threads) void spread_kernel(const __grid_const
             number.add(corner + layout::at(i, j, k), layout::size, share, weights.z.values[k]);
         }
       }
-    }
+    });
     __syncthreads();
 
     layout::each_point(batch.origin, job.points, [&](int local, int global) {
@@ -111,7 +112,7 @@ struct convert_point {
 
 /// Also empties the bins.
 template <int Order, class Job, real T>
-__global__ __launch_bounds__(tile_threads) void gather_kernel(const __grid_constant__ Job job, tile_bins<T> bins) {
+__global__ __launch_bounds__(tile_threads) void gather_kernel(const __grid_constant__ Job job, tile_bins bins) {
   using layout = tile_layout<Order>;
   __shared__ small_array<T, layout::size> tile;
   if (!job.status.open()) return;
@@ -120,20 +121,20 @@ __global__ __launch_bounds__(tile_threads) void gather_kernel(const __grid_const
 
   for (int index = static_cast<int>(blockIdx.x); index < batches; index += static_cast<int>(gridDim.x)) {
     const tile_batch batch = bins.batch(index);
-    if (batch.atoms == 0) continue;
+    if (batch.empty) continue;
     layout::each_point(batch.origin, job.points,
                        [&](int local, int global) { tile[local] = __ldg(job.grid + global); });
     __syncthreads();
 
-    if (threadIdx.x == 0 && index < bins.tile_count) bins.counts[index * bins.count_stride] = 0;
-    for (int atom = static_cast<int>(threadIdx.x); atom < batch.atoms; atom += tile_threads) {
-      const vec4<T> record = bins.records[batch.first + atom];
-      const int target = bins.atom_of[batch.first + atom];
+    if (threadIdx.x <= warp_size && index < bins.tile_count) bins.counts[index * bins.count_stride + threadIdx.x] = 0;
+    batch.each_record([&](std::size_t from) {
+      const int target = bins.atom_of[from];
+      const vec4<T> record = job.results[target];
       vec3<T> place = record.xyz();
       const T* const corner = &tile[layout::corner(place)];
       const auto at = [&](int i, int j, int k) { return corner[layout::at(i, j, k)]; };
       job.results[target] = job.result(stencil<Order, T>{job.window, place}.interpolate(at), record.w);
-    }
+    });
     __syncthreads();
   }
 }
@@ -147,23 +148,25 @@ class grid_transfer<cuda_executor, T, Summation> {
         tile_count_{tiles_.x * tiles_.y * tiles_.z} {
     const double cells = 1.0 * points.x * points.y * points.z;
     const double typical = cube(tile_edge) * std::max(atoms_per_cell, static_cast<double>(atoms) / cells);
-    capacity_ = whole_warps(std::min({std::max(1.5 * typical + 64, 256.0), static_cast<double>(atoms), 0x1p16}));
+    const double expected = std::min({typical, static_cast<double>(atoms), 0x1p15});
+    rows_ = static_cast<int>(std::ceil(expected / warp_size + 0.4 * std::sqrt(expected / warp_size) + 0.01));
+    capacity_ = rows_ * warp_size + whole_warps(std::min(std::max(expected, 128.0), static_cast<double>(atoms)));
     const std::size_t records = std::size_t{1} * tile_count_ * capacity_ + atoms;
-    counts_ = allocate_zeros<int>(executor, std::size_t{1} * (tile_count_ + 1) * tile_bins<T>::count_stride);
+    counts_ = allocate_zeros<int>(executor, std::size_t{1} * (tile_count_ + 1) * tile_bins::count_stride);
     spill_tiles_ = executor.allocate<int>(atoms);
-    records_ = executor.allocate<vec4<T>>(records);
     atom_of_ = executor.allocate<int>(records);
     if constexpr (fixed) integers_ = executor.allocate<std::int64_t>(static_cast<std::size_t>(cells) + 1);
   }
 
   /// The grid must have room up to a multiple of 16 bytes.
-  template <class Job>
+  template <int Order, class Job>
   void sort(const cuda_executor& executor, const Job& job) {
     if (unfinished_) executor.zero_bytes(counts_.data(), counts_.size() * sizeof(int));
     unfinished_ = true;
     const std::size_t cleared = blocks_for(job.grid_size() * sizeof(*sums(job)), sizeof(uint4));
     const std::size_t blocks = blocks_for(std::max(job.atoms, cleared / 8 + 1), loop_threads);
-    launch(executor, {blocks}, deal_kernel<Job, T>, job, bins(), reinterpret_cast<uint4*>(sums(job)), cleared);
+    launch(executor, {blocks}, deal_kernel<Job>, job, bins(), tile_strides{Order}, reinterpret_cast<uint4*>(sums(job)),
+           cleared);
   }
 
   template <int Order, class Job>
@@ -200,19 +203,18 @@ class grid_transfer<cuda_executor, T, Summation> {
 
   [[nodiscard]] launch_shape shape() const { return {static_cast<std::size_t>(tile_count_), tile_threads}; }
 
-  [[nodiscard]] tile_bins<T> bins() {
-    int* const spilled = counts_.data() + std::size_t{1} * tile_count_ * tile_bins<T>::count_stride;
-    return {tiles_,  tile_count_,         capacity_,       counts_.data(),
-            spilled, spill_tiles_.data(), records_.data(), atom_of_.data()};
+  [[nodiscard]] tile_bins bins() {
+    int* const spilled = counts_.data() + std::size_t{1} * tile_count_ * tile_bins::count_stride;
+    return {tiles_, tile_count_, rows_, capacity_, counts_.data(), spilled, spill_tiles_.data(), atom_of_.data()};
   }
 
   vec3<int> tiles_;
   int tile_count_;
+  int rows_ = 0;
   int capacity_ = 0;
   bool unfinished_ = false;  ///< An error came between a sort and its gather, so the bins are not empty.
   stream_ordered_buffer<int> counts_;
   stream_ordered_buffer<int> spill_tiles_;
-  stream_ordered_buffer<vec4<T>> records_;
   stream_ordered_buffer<int> atom_of_;
   stream_ordered_buffer<std::int64_t> integers_;
 };

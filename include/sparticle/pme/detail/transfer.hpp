@@ -18,7 +18,7 @@ class grid_transfer<host_executor, T, Summation> {
   grid_transfer(const host_executor& executor, vec3<int> /*points*/, std::size_t atoms, double /*atoms_per_cell*/)
       : placed_{executor.allocate<placed_atom>(atoms)} {}
 
-  template <class Job>
+  template <int Order, class Job>
   void sort(const host_executor& executor, const Job& job) {
     for_each(executor, job.atoms, [&](std::size_t atom) {
       const vec3<double> place = job.grid_position(atom);
