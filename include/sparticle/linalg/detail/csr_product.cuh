@@ -60,21 +60,15 @@ __device__ void multiply_rows(const csr_entries<T, Index>& a, int lane_bits, pro
   const int lanes = 1 << lane_bits;
   const int lane = lane_index() % lanes;
   const auto rows = static_cast<std::size_t>(a.rows);
-  const std::size_t stride = thread_count() >> lane_bits;
-  const auto offset = [&](std::size_t row) { return a.offsets[row < rows ? row : rows]; };
-  std::size_t row = thread_index() >> lane_bits;
-  Index begin = offset(row);
-  Index end = offset(row + 1);
-  for (; row - (lane_index() >> lane_bits) < rows; row += stride) {
+  for (std::size_t thread = thread_index(); (thread - lane_index()) >> lane_bits < rows; thread += thread_count()) {
+    const std::size_t row = thread >> lane_bits;
     const bool stores = row < rows && lane == 0;
     const T weight = stores ? output.weight(row) : 0;
+    const Index begin = row < rows ? a.offsets[row] : 0;
     const Index* columns = a.columns + begin + lane;
     const T* values = a.values + begin + lane;
-    Index left = end - begin - lane;
-    begin = offset(row + stride);  // A turn ahead, since all other loads depend on them.
-    end = offset(row + stride + 1);
     T sum = 0;
-    for (; left > 0; left -= csr_batch * lanes) {
+    for (Index left = row < rows ? a.offsets[row + 1] - begin - lane : 0; left > 0; left -= csr_batch * lanes) {
       small_array<Index, csr_batch> column;
       small_array<T, csr_batch> value;
 #pragma unroll
