@@ -10,6 +10,7 @@
 
 #include <sparticle/forces/detail/charge_sites.hpp>
 #include <sparticle/forces/detail/layers.hpp>
+#include <sparticle/forces/detail/side_lane.hpp>
 #include <sparticle/forces/detail/tuning.hpp>
 #include <sparticle/pair/detail/pair_part.hpp>
 #include <sparticle/particles/detail/checked_topology.hpp>
@@ -49,7 +50,8 @@ class engine {
         second_pairs_{status_, charges_, model, no_coulomb{}, settings_, 1},
         sites_{status_, layers::geometry(coulomb)},
         mesh_{status_, charges_, layers::inner(coulomb)},
-        lane_{executor} {}
+        mesh_lane_{executor},
+        second_lane_{executor} {}
 
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
@@ -122,7 +124,7 @@ class engine {
     });
     if (!settings_.two_lists()) return;
     each_list([&](auto& part, positions_type at) {
-      part.load(at, output_level::forces, false);
+      part.load(status_.executor(), at, output_level::forces, false);
       part.list().prune_loaded();
     });
   }
@@ -135,7 +137,7 @@ class engine {
       clock.run("load", [&] { begin(positions, cell); });
       if (settings_.checked) {
         clock.run("load", [&] { maintain_checked(cell, level); });
-        if (prepare_mesh(cell)) load(level, false);
+        if (prepare_mesh(cell)) load_again(level);
       } else {
         follow_scheduled(cell);
       }
@@ -209,8 +211,8 @@ class engine {
                            ", and the tolerance holds up to ", tuned.widest_spacing, "; call retune()")};
   }
 
-  void load(output_level level, bool counted) {
-    each_list([&](auto& part, positions_type at) { part.load(at, level, counted); });
+  void load_again(output_level level) {
+    each_list([&](auto& part, positions_type at) { part.load(status_.executor(), at, level, false); });
   }
 
   void follow_scheduled(const box& cell) {
@@ -226,7 +228,7 @@ class engine {
   void maintain_checked(const box& cell, output_level level) {
     each_list([&](auto& part, positions_type at) {
       if (part.list().follow(cell)) {
-        part.load(at, level, true);
+        part.load(status_.executor(), at, level, true);
       } else {
         part.rebuild(at, cell, level);
       }
@@ -274,24 +276,28 @@ class engine {
   std::vector<vec3<T>> trial_forces() {
     auto forces = status_.executor().template allocate<vec3<T>>(size_);
     stage_clock<Executor> off;
-    load(output_level::forces, false);
+    load_again(output_level::forces);
     evaluate({.forces = xyz(forces)}, output_level::forces, false, off);
     status_.check();
     return to_vector(status_.executor(), forces);
   }
 
-  /// The mesh needs nothing from the lists, so it starts before the atoms are loaded.
+  /// The mesh and each list need nothing from the others, so they run side by side, unless they are being timed.
   void evaluate(const force_outputs<space>& outputs, output_level level, bool must_load, stage_clock<Executor>& clock) {
     const Executor& main = status_.executor();
+    const auto run = [&](auto& part, const Executor& lane, positions_type at) {
+      if (must_load) clock.run("load", [&] { part.load(lane, at, level, true); });
+      part.evaluate(lane, level, clock);
+    };
     const auto join = [&] {
-      if constexpr (has_mesh) {
-        if (!clock.on()) lane_.join(main);
-      }
+      if (clock.on()) return;
+      if constexpr (has_mesh) mesh_lane_.join(main);
+      if constexpr (has_second_list) second_lane_.join(main);
     };
     try {
-      if constexpr (has_mesh) mesh_.evaluate(clock.on() ? main : lane_.fork(main), sites_at_, level, clock);
-      if (must_load) clock.run("load", [&] { load(level, true); });
-      each_list([&](auto& part, positions_type) { part.evaluate(level, clock); });
+      if constexpr (has_mesh) mesh_.evaluate(clock.on() ? main : mesh_lane_.fork(main), sites_at_, level, clock);
+      if constexpr (has_second_list) run(second_pairs_, clock.on() ? main : second_lane_.fork(main), atoms_at_);
+      run(pairs_, main, sites_at_);
     } catch (...) {
       join();
       throw;
@@ -340,7 +346,8 @@ class engine {
   std::conditional_t<has_second_list, pair_part<Executor, Model, no_coulomb, Summation>, absent> second_pairs_;
   std::conditional_t<has_sites, charge_sites<Executor, T>, absent> sites_;
   typename mesh_types::part mesh_;
-  typename mesh_types::lane lane_;
+  std::conditional_t<has_mesh, side_lane<Executor>, absent> mesh_lane_;
+  std::conditional_t<has_second_list, side_lane<Executor>, absent> second_lane_;
 };
 
 }  // namespace sparticle::detail

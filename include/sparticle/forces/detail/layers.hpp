@@ -2,7 +2,6 @@
 
 // Which parts a Coulomb policy needs.
 
-#include <sparticle/forces/detail/side_lane.hpp>
 #include <sparticle/forces/tip4p.hpp>
 #include <sparticle/pme/detail/mesh_part.hpp>
 
@@ -34,14 +33,12 @@ struct coulomb_layers<tip4p<Coulomb>> {
 template <class Executor, class Coulomb, class Summation>
 struct mesh_layer {
   using part = absent;
-  using lane = absent;
   static Coulomb first_pairs(const Coulomb& policy) { return policy; }
 };
 
 template <class Executor, mesh_policy Pme, class Summation>
 struct mesh_layer<Executor, Pme, Summation> {
   using part = mesh_part<Executor, Pme, Summation>;
-  using lane = side_lane<Executor>;
 
   /// Any β will do until the first call has chosen one.
   static typename Pme::pair_type first_pairs(const Pme& policy) {

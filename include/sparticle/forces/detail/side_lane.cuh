@@ -6,7 +6,7 @@
 
 namespace sparticle::detail {
 
-/// The mesh is a chain of short kernels, so it goes first, and the pairs fill whatever it leaves free.
+/// Side work is a chain of short kernels, so it goes first, and the pairs fill whatever it leaves free.
 template <>
 class side_lane<cuda_executor> {
  public:

@@ -4,7 +4,7 @@
 
 namespace sparticle::detail {
 
-/// Where the mesh runs, beside the pairs. The host has no such place, and runs one after the other.
+/// Where the mesh, or a second list, runs beside the pairs. The host has no such place, and runs one after the other.
 template <executor Executor>
 class side_lane {
  public:

@@ -86,7 +86,8 @@ class cluster_list {
   /// Brings the atoms to their slots. A checked list posts its requests to the status; a scheduled one grows older if
   /// the call is `counted`. Does not wait.
   template <class Extra>
-  void load(input_vectors<space> positions, charges_view<T> charges, bool counted, const Extra& extra) {
+  void load(const Executor& lane, input_vectors<space> positions, charges_view<T> charges, bool counted,
+            const Extra& extra) {
     movement_limits limits{square(2 * cutoffs_.van_der_waals), 0, 0, 0};
     if (settings_.checked && counted) {
       const double inner = allowance(pruned_cell_, cell_, settings_.inner);
@@ -96,7 +97,7 @@ class cluster_list {
       limits.outer_squared = INFINITY;
     }
     const bins_view<T> bins = bins_.view();
-    for_each(executor(), size(),
+    for_each(lane, size(),
              load_atom<T, space, Extra>{status_.gate(), positions, charges, state_.data(), bins.slot_of,
                                         bins.references, prune_references_.data(), atoms_.data(), bins.active,
                                         position_limit(), limits, counted ? settings_.lifetime : list_age{}, extra});
@@ -115,7 +116,7 @@ class cluster_list {
       choose_images();
       adopt(given, built_cell_);
       bins_.sort(status_, positions, cell_, position_limit(), radii(settings_.outer).van_der_waals);
-      load(positions, charges, false, extra);
+      load(executor(), positions, charges, false, extra);
       status_.check();
       search_until_it_fits();
       executor().zero_bytes(&state_.data()->age, sizeof(list_age));

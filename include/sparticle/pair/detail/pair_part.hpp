@@ -147,8 +147,8 @@ class pair_part {
   }
 
   /// Also clears the sums, as `rebuild` does.
-  void load(positions_type positions, output_level level, bool counted) {
-    list_.load(positions, charges_.view(), counted, clearing(level));
+  void load(const Executor& lane, positions_type positions, output_level level, bool counted) {
+    list_.load(lane, positions, charges_.view(), counted, clearing(level));
   }
 
   void rebuild(positions_type positions, const box& cell, output_level level) {
@@ -160,15 +160,15 @@ class pair_part {
     }
   }
 
-  /// Of the atoms as last loaded. Does not wait.
-  void evaluate(output_level level, stage_clock<Executor>& clock) {
+  /// Of the atoms as last loaded. Here and in `load`, `lane` may be another stream than the monitor's. Does not wait.
+  void evaluate(const Executor& lane, output_level level, stage_clock<Executor>& clock) {
     switch (level) {
       case output_level::forces:
-        return evaluate_at<output_level::forces>(clock);
+        return evaluate_at<output_level::forces>(lane, clock);
       case output_level::totals:
-        return evaluate_at<output_level::totals>(clock);
+        return evaluate_at<output_level::totals>(lane, clock);
       case output_level::per_atom:
-        return evaluate_at<output_level::per_atom>(clock);
+        return evaluate_at<output_level::per_atom>(lane, clock);
     }
   }
 
@@ -233,7 +233,7 @@ class pair_part {
   }
 
   template <output_level Level>
-  void evaluate_at(stage_clock<Executor>& clock) {
+  void evaluate_at(const Executor& lane, stage_clock<Executor>& clock) {
     const context shared{status_.gate(),
                          list_.source(),
                          slot_types_.data(),
@@ -249,30 +249,31 @@ class pair_part {
     const auto job_for = [&]<class Terms, class Parameters>(const Terms& terms, const Parameters& parameters) {
       return pair_job<context, Terms, Parameters, Level>{shared, terms, parameters};
     };
-    if constexpr (Level != output_level::forces) totals_.clear(executor());
-    clock.run("special pairs", [&] { evaluate_special(job_for(coulomb_.template terms<T>(), parameters_.plain())); });
+    if constexpr (Level != output_level::forces) totals_.clear(lane);
+    clock.run("special pairs",
+              [&] { evaluate_special(lane, job_for(coulomb_.template terms<T>(), parameters_.plain())); });
     clock.run("pairs", [&] {
       kernels_.visit([&](const auto& terms) {
-        parameters_.visit([&](const auto& parameters) { run_pairs(executor(), job_for(terms, parameters)); });
+        parameters_.visit([&](const auto& parameters) { run_pairs(lane, job_for(terms, parameters)); });
       });
     });
     if constexpr (Level != output_level::forces) {
-      sum_each<1>(executor(), self_potential() != 0 ? first_ghost_ : 0,
+      sum_each<1>(lane, self_potential() != 0 ? first_ghost_ : 0,
                   add_charge_squared<T>{status_.gate(), charges_.view().values},
                   totals_.view().from(pair_total::charge_squared));
-      totals_.finish(executor());
+      totals_.finish(lane);
     }
   }
 
   template <class Job>
-  void evaluate_special(const Job& job) {
+  void evaluate_special(const Executor& lane, const Job& job) {
     const special_pairs<Job> body{
         job,           special_pairs_.data(),         factors_.data(), factors_.size(), list_.bins().slot_of,
         list_.state(), static_cast<int>(first_ghost_)};
     if constexpr (Job::with_totals) {
-      sum_each<pair_total::excluded + 1>(executor(), special_pairs_.size(), body, totals_.view());
+      sum_each<pair_total::excluded + 1>(lane, special_pairs_.size(), body, totals_.view());
     } else {
-      for_each(executor(), special_pairs_.size(), body);
+      for_each(lane, special_pairs_.size(), body);
     }
   }
 
