@@ -1,3 +1,4 @@
 sparticle_add_program(bench_forces bench_forces.cpp support_family support_prolate support_workloads)
 sparticle_add_program(bench_md bench_md.cpp support_prolate support_workloads)
 add_subdirectory(sparse)
+sparticle_add_program(bench_packing bench_packing.cpp)

@@ -2,3 +2,8 @@ if(Python3_FOUND AND TARGET md)
   add_test(NAME particle_programs COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_particle_programs.py
                                           ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/data)
 endif()
+
+# It checks its own result.
+if(TARGET bench_forces)
+  add_test(NAME bench_forces COMMAND bench_forces water-3k tip4p-3k --backend host)
+endif()

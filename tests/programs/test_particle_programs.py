@@ -133,6 +133,16 @@ class Programs(unittest.TestCase):
         self.assertEqual(len(frames), 3 * 302)
         self.assertRegex(frames[605], r'^Lattice="31.064 0 0 0 31.064 0 0 0 31.064" Properties=.* Step=40 Time=0.08$')
 
+    def test_ions_in_water_conserve_their_energy(self):
+        lines = (DATA / "spce-1000.gro").read_text().splitlines()
+        ions = [f"    1{name:<5}{name:>5}    1{line[20:]}" for name, line in (("NA", lines[302]), ("CL", lines[305]))]
+        salt = self.write("salt.gro", "\n".join(["salt", "302", *lines[2:302], *ions, lines[-1]]))
+        self.run_program("md", salt, "--steps", 200, "--time-step", 0.001)
+        first, _, last = self.log("md.csv")
+        self.assertGreater(abs(last["potential"] - first["potential"]), 50)
+        self.assertLess(abs(last["conserved"] - first["conserved"]), 2)
+        self.assertEqual(json.loads((self.folder / "md.json").read_text())["charges"][-2:], [1, -1])
+
     def test_a_state_of_version_1_opens(self):
         self.run_program("md", Path(__file__).resolve().with_name("state_version_1.json"), "--steps", 0)
         first = self.log("md.csv")[0]

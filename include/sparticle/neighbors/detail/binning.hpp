@@ -223,7 +223,7 @@ class binning {
 
     const sorted_keys sorted{grid_, sorting_.keys.data()};
     for_each(executor, active_, mark_cluster_start{sorted, starts_.data()});
-    running_sum(executor, sorting_, starts_.data(), active_);
+    running_sum(executor, sorting_.scratch, starts_.data(), active_);
     executor.zero_bytes(counts_.data(), sizeof(bin_counts));
     for_each(executor, size_,
              place_atom<T>{view(), sorted, sorting_.values.data(), starts_.data(), active_ / 4096 | 1});

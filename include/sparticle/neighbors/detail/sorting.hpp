@@ -1,6 +1,6 @@
 #pragma once
 
-// Sort and scan on the host. sorting.cuh has the same from CUB.
+// Sorting on the host. sorting.cuh has the same from CUB.
 
 #include <array>
 #include <cstddef>
@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <sparticle/core/buffer.hpp>
+#include <sparticle/core/detail/scan.hpp>
 #include <sparticle/core/host_executor.hpp>
 #include <sparticle/core/portable.hpp>
 
@@ -53,12 +54,6 @@ inline void sort_by_key(const host_executor& /*executor*/, sort_storage<host_exe
     }
     storage.swap_arrays();
   }
-}
-
-/// Replaces each number by the sum up to and including it.
-inline void running_sum(const host_executor& /*executor*/, sort_storage<host_executor>& /*storage*/, int* numbers,
-                        std::size_t size) {
-  std::partial_sum(numbers, numbers + size, numbers);
 }
 
 }  // namespace sparticle::detail

@@ -117,6 +117,7 @@ class parameter_store<Executor, Model, parameter_storage::by_rule> {
   /// Waits.
   parameter_store(const Executor& executor, const Model& model) {
     std::vector<typename potential_type::type_parameters> by_type;
+    by_type.reserve(model.type_count());
     for (int type = 0; type < model.type_count(); ++type) by_type.push_back(model.type_parameters(type));
     by_type_ = to_buffer(executor, by_type);
   }

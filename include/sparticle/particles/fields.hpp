@@ -1,0 +1,73 @@
+#pragma once
+
+// What an atom can carry. A field of your own is any struct with a trivially copyable `value_type`.
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include <sparticle/core/portable.hpp>
+#include <sparticle/core/vec3.hpp>
+
+namespace sparticle {
+
+template <class Field>
+concept particle_field =
+    std::is_trivially_copyable_v<typename Field::value_type> && alignof(typename Field::value_type) <= 16;
+
+namespace field {
+
+template <real T>
+struct position {
+  using value_type = vec3<T>;
+};
+
+template <real T>
+struct velocity {
+  using value_type = vec3<T>;
+};
+
+template <real T>
+struct force {
+  using value_type = vec3<T>;
+};
+
+template <real T>
+struct charge {
+  using value_type = T;
+};
+
+struct id {
+  using value_type = std::int64_t;
+};
+
+struct molecule {
+  using value_type = std::int64_t;
+};
+
+struct type {
+  using value_type = int;
+};
+
+struct group_mask {
+  using value_type = std::uint32_t;
+};
+
+/// The box vectors that have been taken from the position, so that position + image · box is the unwrapped one.
+struct image {
+  using value_type = vec3<int>;
+};
+
+}  // namespace field
+
+namespace detail {
+
+template <class Field, class... Fields>
+concept one_of = (std::same_as<Field, Fields> || ...);
+
+template <class Field, template <class> class Kind>
+concept field_of_kind = one_of<Field, Kind<float>, Kind<double>>;
+
+}  // namespace detail
+
+}  // namespace sparticle

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <tuple>
+#include <utility>
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/copy.hpp>
+#include <sparticle/particles/fields.hpp>
+
+namespace sparticle {
+
+namespace detail {
+
+template <class Field>
+struct column {
+  typename Field::value_type* data = nullptr;
+};
+
+}  // namespace detail
+
+/// One array for each field, owned by someone else. Trivially copyable.
+template <memory_space Space, particle_field... Fields>
+class particle_view : detail::column<Fields>... {
+ public:
+  particle_view() = default;
+  explicit particle_view(std::size_t size, typename Fields::value_type*... arrays)
+      : detail::column<Fields>{arrays}..., size_{size} {
+    detail::require(size == 0 || ((arrays != nullptr) && ...), "a view of ", size, " atoms has a null pointer");
+  }
+
+  [[nodiscard]] SPARTICLE_HD std::size_t size() const { return size_; }
+
+  template <detail::one_of<Fields...> Field>
+  [[nodiscard]] SPARTICLE_HD view<typename Field::value_type, Space> get() const {
+    return {detail::column<Field>::data, size_};
+  }
+
+  /// The same atoms with some of the fields.
+  template <detail::one_of<Fields...>... Chosen>
+  [[nodiscard]] particle_view<Space, Chosen...> with() const {
+    return particle_view<Space, Chosen...>{size_, get<Chosen>().data()...};
+  }
+
+  /// The `count` atoms from `first` on.
+  [[nodiscard]] particle_view slice(std::size_t first, std::size_t count) const {
+    return particle_view{count, get<Fields>().slice(first, count).data()...};
+  }
+
+ private:
+  std::size_t size_ = 0;
+};
+
+/// Owns one array for each field, in an executor's memory. An atom style is an alias of it.
+template <executor Executor, particle_field... Fields>
+class particle_set {
+ public:
+  using view_type = particle_view<typename Executor::space, Fields...>;
+
+  /// The atoms are uninitialised.
+  explicit particle_set(Executor executor, std::size_t size = 0) : executor_{std::move(executor)} { resize(size); }
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// Valid until the next `resize`.
+  [[nodiscard]] view_type view() {
+    return std::apply([&](auto&... arrays) { return view_type{size_, arrays.data()...}; }, arrays_);
+  }
+
+  /// Keeps the atoms that there are, even if it fails; new ones are uninitialised. Does not wait.
+  void resize(std::size_t size) {
+    if (size > capacity_) {
+      const std::size_t capacity = std::max(size, capacity_ + capacity_ / 4);
+      const view_type old = view();
+      arrays_ = arrays_type{enlarged(old.template get<Fields>(), capacity)...};
+      capacity_ = capacity;
+    }
+    size_ = size;
+  }
+
+  /// Makes room for more atoms at the end, and returns those.
+  [[nodiscard]] view_type append(std::size_t count) {
+    resize(size_ + count);
+    return view().slice(size_ - count, count);
+  }
+
+ private:
+  using arrays_type = std::tuple<executor_buffer<typename Fields::value_type, Executor>...>;
+
+  template <class T>
+  executor_buffer<T, Executor> enlarged(sparticle::view<T, typename Executor::space> old, std::size_t capacity) const {
+    auto array = executor_.template allocate<T>(capacity);
+    sparticle::copy(executor_, old, array.view().slice(0, old.size()));
+    return array;
+  }
+
+  Executor executor_;
+  arrays_type arrays_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace sparticle

@@ -1,0 +1,1 @@
+sparticle_add_tests(packing BOTH packing.cpp)
