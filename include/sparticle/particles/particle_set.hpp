@@ -89,7 +89,8 @@ class particle_set {
   using arrays_type = std::tuple<executor_buffer<typename Fields::value_type, Executor>...>;
 
   template <class T>
-  executor_buffer<T, Executor> enlarged(sparticle::view<T, typename Executor::space> old, std::size_t capacity) const {
+  [[nodiscard]] executor_buffer<T, Executor> enlarged(sparticle::view<T, typename Executor::space> old,
+                                                      std::size_t capacity) const {
     auto array = executor_.template allocate<T>(capacity);
     sparticle::copy(executor_, old, array.view().slice(0, old.size()));
     return array;
