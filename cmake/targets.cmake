@@ -24,6 +24,13 @@ if(SPARTICLE_FFTW_INCLUDE_DIR AND SPARTICLE_FFTW_DOUBLE AND SPARTICLE_FFTW_FLOAT
   target_include_directories(sparticle_host_pme SYSTEM INTERFACE ${SPARTICLE_FFTW_INCLUDE_DIR})
 endif()
 
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  sparticle_add_target(mpi sparticle::sparticle MPI::MPI_CXX)
+  # MPI 3 dropped the C++ bindings. Switched off here, they stay on for a project's own use of MPI::MPI_CXX.
+  target_compile_definitions(sparticle_mpi INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endif()
+
 if(SPARTICLE_CUDA)
   include(CheckLanguage)
   check_language(CUDA)

@@ -14,6 +14,12 @@ fi
 
 # Each source is read once: as CUDA where there is a toolkit, since that sees both back ends.
 flags=(-std=c++20 -I. -Iinclude -fopenmp -DSUPPORT_REAL=float -DSUPPORT_SOURCE_DIR='"."')
+if command -v mpicxx >/dev/null; then
+  flags+=(-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
+  for word in $(mpicxx -show); do
+    if [[ $word == -I* ]]; then flags+=(-isystem "${word#-I}"); fi
+  done
+fi
 if nvcc=$(command -v nvcc); then
   cuda=$(dirname "$(dirname "$(readlink -f "$nvcc")")")
   read -r major minor build < <(nvcc --version | sed -n 's/.*, V\([0-9]*\)\.\([0-9]*\)\.\([0-9]*\).*/\1 \2 \3/p')

@@ -8,6 +8,8 @@ has_package() {
     libcli11-dev) header=CLI/CLI.hpp ;;
     nlohmann-json3-dev) header=nlohmann/json.hpp ;;
     libboost-test-dev) header=boost/test/unit_test.hpp ;;
+    libopenmpi-dev) command -v mpicxx >/dev/null; return ;;
+    openmpi-bin) command -v mpiexec >/dev/null; return ;;
     ninja-build) command -v ninja >/dev/null; return ;;
     python3-venv) python3 -c "import ensurepip" 2>/dev/null; return ;;
     lib*) return 1 ;;

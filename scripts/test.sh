@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/packages.sh
 need_build_tools
-need libboost-test-dev python3
+need libboost-test-dev libopenmpi-dev openmpi-bin python3
 
 cmake -S . -B build -G Ninja
 cmake --build build --parallel "$(nproc)"
