@@ -123,6 +123,24 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(ghosts_feel_owned_atoms_but_not_each_other, T, pre
   }
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(local_and_nonlocal_pairs_are_the_two_halves_of_all, T, precisions) {
+  auto given = random_fluid(sp::box::orthorhombic({1.2, 2.2, 1.5}, {false, true, false}), 160, 8);
+  given.topology.ghosts = 70;
+  const auto within = [&](sp::pair_scope scope) {
+    given.topology.scope = scope;
+    return subject<T>{given}(wanted::per_atom);
+  };
+  const evaluation local = within(sp::pair_scope::local);
+  const evaluation nonlocal = within(sp::pair_scope::nonlocal);
+  const evaluation all = within(sp::pair_scope::all);
+  BOOST_TEST(support::rms({local.forces.begin() + 90, local.forces.end()}) == 0);
+  BOOST_TEST(nonlocal.terms.coulomb_self == 0);
+  BOOST_TEST(local.terms.total() + nonlocal.terms.total() == all.terms.total(), boost::test_tools::tolerance(1e-5));
+  support::vectors sum = local.forces;
+  for (std::size_t atom = 0; atom < sum.size(); ++atom) sum[atom] += nonlocal.forces[atom];
+  BOOST_TEST(support::relative_error(sum, all.forces) <= accuracy<T>);
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(every_replica_has_the_forces_of_the_tile, T, precisions) {
   auto tile = support::water_box(1);
   use_pme(tile);

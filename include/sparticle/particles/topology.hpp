@@ -33,6 +33,13 @@ enum class ghost_shell : std::uint8_t {
   full,  ///< From both: its energy and virial count half, and the ghost's force can be dropped.
 };
 
+/// Which of a domain's pairs a calculator takes. With one calculator for each half, the first need not wait for ghosts.
+enum class pair_scope : std::uint8_t {
+  all,
+  local,     ///< Those of two owned atoms, and the atoms' own terms.
+  nonlocal,  ///< Those with a ghost.
+};
+
 /// What is fixed about the atoms, in the caller's order.
 struct topology {
   std::vector<int> types{};             ///< From 0. Empty: all 0, for as many atoms as there are charges.
@@ -42,12 +49,22 @@ struct topology {
   std::vector<water_molecule> waters{};  ///< For `tip4p`.
   std::size_t ghosts = 0;                ///< The last so many atoms are ghosts, which do not interact with each other.
   ghost_shell shell = ghost_shell::half;
+  pair_scope scope = pair_scope::all;
 
   /// The number of atoms, ghosts included.
   [[nodiscard]] std::size_t size() const noexcept { return std::max(types.size(), charges.size()); }
 };
 
 namespace detail {
+
+/// Whether a topology is no domain's share of a larger one.
+inline bool is_whole(const topology& atoms) { return atoms.ghosts == 0 && atoms.scope == pair_scope::all; }
+
+/// `what` cannot be had from a domain's share.
+inline void require_whole(const topology& atoms, const char* what, const char* advice = "") {
+  require(is_whole(atoms), what, " needs the whole system, but the topology has ",
+          atoms.ghosts > 0 ? text(atoms.ghosts, " ghosts") : "a scope other than all", advice);
+}
 
 /// Atom i's partners are `partners[offsets[i]]` up to `partners[offsets[i + 1]]`.
 struct adjacency {

@@ -42,6 +42,13 @@ inline std::vector<water_links> link_waters(const topology& atoms) {
   return links;
 }
 
+/// The same for `tip4p`, where a whole system with no waters is a mistake.
+inline std::vector<water_links> link_charge_sites(const topology& atoms) {
+  require(!atoms.waters.empty() || atoms.size() == 0 || !is_whole(atoms),
+          "tip4p needs the topology's waters, and it lists none");
+  return link_waters(atoms);
+}
+
 template <class Space>
 struct place_site {
   gate status;

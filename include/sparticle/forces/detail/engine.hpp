@@ -29,7 +29,7 @@ class engine {
   using mesh_types = mesh_layer<Executor, typename layers::charges, Summation>;
   using pair_policy = decltype(mesh_types::first_pairs(std::declval<typename layers::charges>()));
   static constexpr bool has_sites = layers::has_sites;
-  static constexpr bool has_mesh = mesh_policy<typename layers::charges>;
+  static constexpr bool has_mesh = uses_mesh<Coulomb>;
   static constexpr bool has_second_list = has_sites && !std::same_as<Model, no_van_der_waals<T>>;
   static_assert(
       requires(const pair_policy& policy) { policy.template terms<T>(); },
@@ -71,11 +71,8 @@ class engine {
   void set_topology(const topology& given) {
     status_.refuse_capture("set_topology()");
     const topology atoms = checked(given, type_count_);
-    require(!has_mesh || atoms.ghosts == 0, "PME needs the whole system, but the topology has ", atoms.ghosts,
-            " ghosts; use ewald for the pairs and a mesh_calculator for the rest");
-    require(!has_sites || !atoms.waters.empty() || atoms.size() == 0 || atoms.ghosts > 0,
-            "tip4p needs the topology's waters, and it lists none");
-    const auto links = has_sites ? link_waters(atoms) : std::vector<water_links>{};
+    if (has_mesh) require_whole(atoms, "PME", "; use ewald for the pairs and a mesh_calculator for the rest");
+    const auto links = has_sites ? link_charge_sites(atoms) : std::vector<water_links>{};
     status_.advance();
     if (tuned_without_charges_) retune();
     has_topology_ = mesh_ready_ = false;
@@ -157,6 +154,7 @@ class engine {
     return profile;
   }
 
+  [[nodiscard]] const std::optional<tuned_mesh>& tuned() const noexcept { return tuned_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] monitor<Executor>& status() noexcept { return status_; }
   [[nodiscard]] delivery<Executor, T>& results() noexcept { return results_; }
@@ -197,18 +195,11 @@ class engine {
     require_topology();
     positions.x.require_size(size_, "positions");
     if constexpr (has_mesh) {
-      if (tuned_) require_spacing(*tuned_, cell);
+      if (tuned_) tuned_->require_spacing(mesh_.policy().mesh_box(cell));
       mesh_.set_box(cell);
     }
     atoms_at_ = sites_at_ = positions;
     if constexpr (has_sites) sites_at_ = sites_.place(positions, cell);
-  }
-
-  void require_spacing(const tuned_mesh& tuned, const box& cell) const {
-    const double spacing = widest_spacing(mesh_.policy().mesh_box(cell), tuned.parameters.grid);
-    if (spacing <= tuned.widest_spacing) return;
-    throw state_error{text("the box has outgrown PME's grid: the spacing is ", spacing,
-                           ", and the tolerance holds up to ", tuned.widest_spacing, "; call retune()")};
   }
 
   void load_again(output_level level) {

@@ -30,6 +30,10 @@ struct coulomb_layers<tip4p<Coulomb>> {
   static water_geometry geometry(const tip4p<Coulomb>& policy) { return policy.geometry(); }
 };
 
+/// PME, for point charges or for TIP4P.
+template <class Coulomb>
+concept uses_mesh = mesh_policy<typename coulomb_layers<Coulomb>::charges>;
+
 template <class Executor, class Coulomb, class Summation>
 struct mesh_layer {
   using part = absent;

@@ -18,7 +18,14 @@ namespace sparticle::detail {
 
 struct tuned_mesh {
   pme_parameters parameters;
-  double widest_spacing;  ///< Beyond this, the tolerance may no longer hold.
+  double allowed_spacing;  ///< Beyond this, the tolerance may no longer hold.
+
+  void require_spacing(const box& covered) const {
+    const double spacing = widest_spacing(covered, parameters.grid);
+    if (spacing <= allowed_spacing) return;
+    throw state_error{text("the box has outgrown PME's grid: the spacing is ", spacing,
+                           ", and the tolerance holds up to ", allowed_spacing, "; call retune()")};
+  }
 };
 
 /// Rounds to a grid of 4% steps, so that noise in the last bits does not change the parameters.

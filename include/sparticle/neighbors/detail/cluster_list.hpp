@@ -59,7 +59,8 @@ class cluster_list {
         state_{allocate_zeros<list_state<T>>(status.executor(), 1)} {}
 
   /// Waits. The monitor must have advanced, here as in `set_settings`.
-  void reset(const std::vector<atom_class>& classes, std::size_t ghosts, const adjacency& special) {
+  void reset(const std::vector<atom_class>& classes, std::size_t ghosts, pair_scope scope, const adjacency& special) {
+    scope_ = scope;
     built_ = false;
     bins_.reset(executor(), classes, ghosts);
     special_offsets_ = to_buffer(executor(), special.offsets);
@@ -221,7 +222,8 @@ class cluster_list {
                                        {special_offsets_.data(), special_partners_.data()},
                                        radii(settings_.outer),
                                        outer(),
-                                       bins_.owned_clusters()});
+                                       bins_.owned_clusters(),
+                                       scope_});
       const list_counts needed = fetch(executor(), counts);
       if (needed.items <= outer().item_capacity && needed.chunks <= outer().chunk_capacity) return;
       require(needed.chunks < 0xe0000000U, "the pair list needs ", needed.chunks * chunk_size,
@@ -235,6 +237,7 @@ class cluster_list {
   list_radii<double> cutoffs_;
   list_settings settings_;
   unsigned rebuild_request_;
+  pair_scope scope_ = pair_scope::all;
   bool built_ = false;
   box box_;
   basis_change basis_{};

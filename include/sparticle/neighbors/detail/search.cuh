@@ -106,7 +106,7 @@ __global__ __launch_bounds__(search_warps* warp_size) void search_kernel(const _
   const int lane = lane_index();
   search_memory& memory = memories[warp_index()];
   list_item item = job.empty_item(index < job.clusters ? index : index - job.clusters);
-  item.of_ghosts = index < job.clusters ? 0 : 1;
+  item.of_ghosts = index < job.clusters && job.seeks_owned() ? 0 : 1;
 
   // Note the slots that need a mask: four lanes for each atom of the cluster.
   for (int k = lane; k < slot_filter::size; k += warp_size) memory.filter.words[k] = 0;
@@ -137,7 +137,7 @@ __global__ __launch_bounds__(search_warps* warp_size) void search_kernel(const _
 
 template <real T>
 void search(const cuda_executor& executor, const search_job<T>& job) {
-  const int warps = job.clusters * (job.bins.active > job.bins.owned ? 2 : 1);
+  const int warps = job.clusters * (int{job.seeks_owned()} + int{job.seeks_ghosts()});
   launch(executor, {blocks_for(warps, search_warps), search_warps * warp_size}, search_kernel<T>, job, warps);
 }
 

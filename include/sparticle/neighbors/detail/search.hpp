@@ -80,9 +80,9 @@ void search(const host_executor& executor, const search_job<T>& job) {
   for_each_part(parts_for(executor, job.clusters, 16), job.clusters, [&](int, std::size_t begin, std::size_t end) {
     for (std::size_t cluster = begin; cluster < end; ++cluster) {
       list_item item = job.empty_item(static_cast<int>(cluster));
-      search_cluster(job, item);
+      if (job.seeks_owned()) search_cluster(job, item);
       item.of_ghosts = 1;
-      if (job.bins.active > job.bins.owned) search_cluster(job, item);
+      if (job.seeks_ghosts()) search_cluster(job, item);
     }
   });
 }

@@ -11,6 +11,7 @@
 #include <sparticle/neighbors/detail/columns.hpp>
 #include <sparticle/neighbors/detail/list_layout.hpp>
 #include <sparticle/particles/detail/status.hpp>
+#include <sparticle/particles/topology.hpp>
 
 namespace sparticle::detail {
 
@@ -87,6 +88,11 @@ struct search_job {
   list_radii<T> radii;
   list_view list;
   int clusters;
+  pair_scope scope;
+
+  /// Whether the clusters are to be joined to owned atoms, and to ghosts.
+  [[nodiscard]] SPARTICLE_HD bool seeks_owned() const { return scope != pair_scope::nonlocal; }
+  [[nodiscard]] bool seeks_ghosts() const { return scope != pair_scope::local && bins.active > bins.owned; }
 
   /// A cluster's item, with no entries yet.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE list_item empty_item(int cluster) const {

@@ -45,7 +45,7 @@ struct pair_source {
   const list_state<T>* state;
   const int* types;
   const T* charges;
-  std::size_t first_ghost;
+  std::size_t with_own_terms;
   double self_potential;
   double tail_energy;
   double tail_virial;
@@ -53,7 +53,7 @@ struct pair_source {
 
   [[nodiscard]] SPARTICLE_DETAIL_INLINE atom_result<T> result(std::size_t atom, bool per_atom) const {
     atom_result<T> sum = sums.read(slot_of[atom], per_atom);
-    if (per_atom && atom < first_ghost) {
+    if (per_atom && atom < with_own_terms) {
       sum.potential += static_cast<T>(self_potential) * charges[atom];
       if (tail_by_type != nullptr)
         sum.van_der_waals += static_cast<T>(tail_by_type[types[atom]] / state->cell.volume());
@@ -98,6 +98,7 @@ class pair_part {
   void reset(const topology& atoms) {
     size_ = atoms.size();
     first_ghost_ = size_ - atoms.ghosts;
+    with_own_terms_ = atoms.scope == pair_scope::nonlocal ? 0 : first_ghost_;
     ghost_weight_ = atoms.shell == ghost_shell::full ? T(0.5) : T(1);
     const tail_sums tail{model_, atoms};
     tail_ = {tail.energy, tail.virial};
@@ -114,7 +115,7 @@ class pair_part {
       types_ = to_buffer(executor(), atoms.types);
       slot_types_ = allocate_zeros<int>(executor(), size_ + 1);
     }
-    list_.reset(classes, atoms.ghosts, adjacency{size_, store_special_pairs(atoms, classes)});
+    list_.reset(classes, atoms.ghosts, atoms.scope, adjacency{size_, store_special_pairs(atoms, classes)});
     reserve(executor(), forces_, size_);
     reserve(executor(), energies_, size_);
     if constexpr (std::same_as<Summation, deterministic>) choose_scales(atoms);
@@ -174,7 +175,7 @@ class pair_part {
 
   [[nodiscard]] pair_source<T, Summation> source() {
     return {sums(),        list_.bins().slot_of,   totals_.view().results, list_.state(),
-            types_.data(), charges_.view().values, first_ghost_,           self_potential(),
+            types_.data(), charges_.view().values, with_own_terms_,        self_potential(),
             tail_.first,   tail_.second,           tail_by_type_.data()};
   }
 
@@ -258,7 +259,7 @@ class pair_part {
       });
     });
     if constexpr (Level != output_level::forces) {
-      sum_each<1>(lane, self_potential() != 0 ? first_ghost_ : 0,
+      sum_each<1>(lane, self_potential() != 0 ? with_own_terms_ : 0,
                   add_charge_squared<T>{status_.gate(), charges_.view().values},
                   totals_.view().from(pair_total::charge_squared));
       totals_.finish(lane);
@@ -287,6 +288,7 @@ class pair_part {
   totals<Executor, Summation, pair_total::count> totals_;
   std::size_t size_ = 0;
   std::size_t first_ghost_ = 0;
+  std::size_t with_own_terms_ = 0;  ///< So many atoms, from the first on, have a self term.
   T ghost_weight_ = 1;
   fixed_scales<T> scales_;
   std::pair<double, double> tail_;  ///< Energy and virial.

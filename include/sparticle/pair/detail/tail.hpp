@@ -18,8 +18,7 @@ struct tail_sums {
   tail_sums(const Model& model, const topology& atoms) {
     if constexpr (requires { model.tail(0, 0); }) {
       if (!model.has_tail()) return;
-      require(atoms.ghosts == 0, "the tail correction needs the whole system, but the topology has ", atoms.ghosts,
-              " ghosts");
+      require_whole(atoms, "the tail correction");
       std::vector<double> counts(static_cast<std::size_t>(model.type_count()));
       for (const int type : atoms.types) ++counts[type];
       by_type.resize(counts.size());

@@ -95,6 +95,13 @@ class lennard_jones {
 
   [[nodiscard]] bool has_tail() const { return options_.tail_correction; }
 
+  /// The same pairs, for a domain's share of a system.
+  [[nodiscard]] lennard_jones without_tail() const {
+    lennard_jones pairs = *this;
+    pairs.options_.tail_correction = false;
+    return pairs;
+  }
+
   [[nodiscard]] tail_term tail(int first, int second) const {
     const auto [c6, c12] = coefficients(first, second);
     const double inverse_3 = 1 / detail::cube(cutoff());

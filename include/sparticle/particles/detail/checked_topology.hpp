@@ -14,7 +14,8 @@ namespace sparticle::detail {
 inline constexpr std::size_t most_atoms = (std::size_t{1} << 27) - 1;
 
 /// The topology with types and charges filled in, and with each special pair once, smaller index first and sorted.
-/// No pair is both excluded and scaled, and none joins two ghosts. `type_count` is 0 if types do not matter.
+/// No pair is both excluded and scaled, none joins two ghosts, and none is out of scope. `type_count` is 0 if
+/// types do not matter.
 inline topology checked(topology given, int type_count) {
   const std::size_t size = given.size();
   require(size <= most_atoms, "there are ", size, " atoms; the limit is ", most_atoms);
@@ -36,8 +37,9 @@ inline topology checked(topology given, int type_count) {
             ", ", j, ") needs two different atoms, numbered from 0 and below ", size);
     if (j < i) std::swap(i, j);
   };
-  const auto among_ghosts = [&](const atom_pair& pair) {
-    return static_cast<std::size_t>(pair[0]) >= size - given.ghosts;
+  const auto left_out = [&](const atom_pair& pair) {
+    const auto is_ghost = [&](int atom) { return static_cast<std::size_t>(atom) >= size - given.ghosts; };
+    return is_ghost(pair[0]) || given.scope == (is_ghost(pair[1]) ? pair_scope::local : pair_scope::nonlocal);
   };
 
   auto& scaled = given.scaled_pairs;
@@ -55,14 +57,14 @@ inline topology checked(topology given, int type_count) {
   };
   std::sort(scaled.begin(), scaled.end(), before);
   scaled.erase(std::unique(scaled.begin(), scaled.end(), repeats), scaled.end());
-  std::erase_if(scaled, [&](const scaled_pair& pair) { return among_ghosts(pair.atoms); });
+  std::erase_if(scaled, [&](const scaled_pair& pair) { return left_out(pair.atoms); });
 
   auto& excluded = given.exclusions;
   for (atom_pair& pair : excluded) order(pair, "exclusion");
   if (!std::is_sorted(excluded.begin(), excluded.end())) std::sort(excluded.begin(), excluded.end());
   excluded.erase(std::unique(excluded.begin(), excluded.end()), excluded.end());
   std::erase_if(excluded, [&](const atom_pair& pair) {
-    return among_ghosts(pair) || std::binary_search(scaled.begin(), scaled.end(), scaled_pair{pair}, before);
+    return left_out(pair) || std::binary_search(scaled.begin(), scaled.end(), scaled_pair{pair}, before);
   });
   return given;
 }
