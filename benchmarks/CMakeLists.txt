@@ -2,3 +2,6 @@ sparticle_add_program(bench_forces bench_forces.cpp support_family support_prola
 sparticle_add_program(bench_md bench_md.cpp support_prolate support_workloads)
 add_subdirectory(sparse)
 sparticle_add_program(bench_packing bench_packing.cpp)
+if(TARGET sparticle::mpi)
+  sparticle_add_program(bench_ranks bench_ranks.cpp support_standard support_workloads sparticle::mpi)
+endif()

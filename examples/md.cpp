@@ -10,15 +10,17 @@
 #include <fstream>
 #include <iomanip>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include <sparticle/dynamics/verlet.hpp>
 #include <sparticle/io/extended_xyz.hpp>
 
+#include "examples/md_engine.hpp"
 #include "examples/md_state.hpp"
 #include "examples/output_file.hpp"
-#include "support/backend.hpp"
-#include "support/dynamics.hpp"
+#include "support/evaluation.hpp"
 #include "support/workloads.hpp"
 
 namespace {
@@ -42,6 +44,7 @@ struct settings {
   int trajectory_interval = 1000;
   std::string output = "md";
   bool overwrite = false;
+  examples::rank_options ranks;
 
   [[nodiscard]] bool continues() const { return source.ends_with(".json"); }
 };
@@ -133,12 +136,12 @@ class progress {
     shown_ = seconds();
     const auto left =
         static_cast<std::int64_t>(shown_ * static_cast<double>(steps_ - done) / static_cast<double>(done));
-    std::cerr << "\rstep " << done << " of " << steps_ << ", " << speed(done) << ", " << left / 60 << " min "
+    std::clog << "\rstep " << done << " of " << steps_ << ", " << speed(done) << ", " << left / 60 << " min "
               << left % 60 << " s left\033[K";
   }
 
   void clear() const {
-    if (shown_ > 0) std::cerr << "\r\033[K";
+    if (shown_ > 0) std::clog << "\r\033[K";
   }
 
  private:
@@ -149,64 +152,71 @@ class progress {
   double shown_ = 0;
 };
 
-template <sp::real T, class Executor>
+sp::simulation_options options_of(const examples::md_state& state) {
+  return {
+      .time_step = state.time_step,
+      .temperature = state.temperature,
+      .boltzmann_constant = state.given.units.boltzmann_constant,
+      .relaxation_time = state.relaxation_time != 0 ? std::optional{state.relaxation_time} : std::nullopt,
+      .thermostat_interval = static_cast<int>(std::clamp(state.relaxation_time / (10 * state.time_step), 1.0, 100.0)),
+      .drift = state.drift,
+      .seed = static_cast<std::uint64_t>(state.seed),
+      .first_step = state.step};
+}
+
+/// All ranks take the same steps and measurements, and the first alone has the files and the terminal.
 class md_run {
  public:
-  md_run(const Executor& executor, const settings& chosen, const examples::md_state& start)
-      : chosen_{chosen},
-        start_{start},
-        appends_{adds_to_files(chosen, start)},
-        log_{chosen.output + ".csv", appends_},
-        run_{executor, start.given.system, options_of(start)} {
-    if (chosen.trajectory_interval > 0) trajectory_.emplace(chosen.output + ".xyz", appends_);
+  md_run(const examples::team& ranks, const support::command_line& line, const settings& chosen,
+         const examples::md_state& start)
+      : ranks_{ranks}, chosen_{chosen}, start_{start} {
+    if (ranks.leads()) {
+      appends_ = adds_to_files(chosen, start);
+      log_.emplace(chosen.output + ".csv", appends_);
+      if (chosen.trajectory_interval > 0) trajectory_.emplace(chosen.output + ".xyz", appends_);
+    }
+    engine_ = ranks.start(line, chosen.ranks, start.given.system, options_of(start));
+    if (!ranks.leads()) return;
+    std::cout << start.given.system.positions.size() << " atoms; " << engine_->description() << '\n';
+    for (const std::string& note : start.given.notes) std::cout << "note: " << note << '\n';
+    std::cout << std::flush;
   }
 
   /// Returns whether it got to the end.
   bool run() {
-    if (log_.empty()) log();
+    if (ranks_.any(log_ && log_->empty())) log();
     // The files of one name always belong to one run, even if it never gets to its end.
-    if (!appends_) {
-      if (!trajectory_) std::filesystem::remove(chosen_.output + ".xyz");
+    if (!ranks_.any(appends_)) {
+      if (ranks_.leads() && !trajectory_) std::filesystem::remove(chosen_.output + ".xyz");
       save();
     }
-    if (trajectory_ && trajectory_->empty()) write_frame();
+    if (ranks_.any(trajectory_ && trajectory_->empty())) write_frame();
     progress meter{start_, chosen_.steps};
     const std::int64_t last = start_.step + chosen_.steps;
-    while (step() < last && interrupted == 0) {
+    while (step() < last && !ranks_.any(interrupted != 0)) {
       // Short stretches at first and on slow machines, so that Ctrl-C is heard within a second or so.
       const auto affordable =
-          static_cast<std::int64_t>(static_cast<double>(step() - start_.step) / (2 * meter.seconds()));
-      run_.simulation.run(std::min(
+          static_cast<std::int64_t>(ranks_.maximum(static_cast<double>(step() - start_.step) / (2 * meter.seconds())));
+      engine_->run(std::min(
           {last - step(), steps_to(chosen_.log_interval), steps_to(chosen_.trajectory_interval), affordable + 1}));
-      run_.simulation.check();
       if (step() % chosen_.log_interval == 0) log();
-      if (trajectory_ && step() % chosen_.trajectory_interval == 0) write_frame();
-      meter.show(step() - start_.step);
+      if (chosen_.trajectory_interval > 0 && step() % chosen_.trajectory_interval == 0) write_frame();
+      if (ranks_.leads()) meter.show(step() - start_.step);
     }
     meter.clear();
     const std::string speed = meter.speed(step() - start_.step);
     const sp::observables end = save();
-    std::cout << (step() < last ? "interrupted" : "finished") << " at step " << step() << ", " << speed
-              << "; temperature " << end.temperature << ", potential energy " << end.potential << ' '
-              << start_.given.units.energy << "\nwrote " << chosen_.output << ".csv, "
-              << (trajectory_ ? chosen_.output + ".xyz, " : "") << chosen_.output << ".json\n";
+    if (ranks_.leads()) {
+      std::cout << (step() < last ? "interrupted" : "finished") << " at step " << step() << ", " << speed
+                << "; temperature " << end.temperature << ", potential energy " << end.potential << ' '
+                << start_.given.units.energy << "\nwrote " << chosen_.output << ".csv, "
+                << (trajectory_ ? chosen_.output + ".xyz, " : "") << chosen_.output << ".json\n";
+    }
     return step() == last;
   }
 
  private:
-  static sp::simulation_options options_of(const examples::md_state& state) {
-    return {
-        .time_step = state.time_step,
-        .temperature = state.temperature,
-        .boltzmann_constant = state.given.units.boltzmann_constant,
-        .relaxation_time = state.relaxation_time != 0 ? std::optional{state.relaxation_time} : std::nullopt,
-        .thermostat_interval = static_cast<int>(std::clamp(state.relaxation_time / (10 * state.time_step), 1.0, 100.0)),
-        .drift = state.drift,
-        .seed = static_cast<std::uint64_t>(state.seed),
-        .first_step = state.step};
-  }
-
-  [[nodiscard]] std::int64_t step() const { return run_.simulation.step(); }
+  [[nodiscard]] std::int64_t step() const { return engine_->step(); }
   [[nodiscard]] double time() const {
     return start_.time + static_cast<double>(step() - start_.step) * start_.time_step;
   }
@@ -215,40 +225,45 @@ class md_run {
   }
 
   void log() {
-    const sp::observables now = run_.simulation.measure();
-    log_.write(text(log_.empty() ? "step,time,potential,kinetic,conserved,temperature,pressure\n" : "",
-                    std::setprecision(12), now.step, ',', time(), ',', now.potential, ',', now.kinetic, ',',
-                    now.conserved - start_.heat, ',', now.temperature, ',',
-                    start_.given.units.pressure_factor * now.pressure.trace() / 3, '\n'));
+    const sp::observables now = engine_->measure();
+    if (!log_) return;
+    log_->write(text(log_->empty() ? "step,time,potential,kinetic,conserved,temperature,pressure\n" : "",
+                     std::setprecision(12), now.step, ',', time(), ',', now.potential, ',', now.kinetic, ',',
+                     now.conserved - start_.heat, ',', now.temperature, ',',
+                     start_.given.units.pressure_factor * now.pressure.trace() / 3, '\n'));
   }
 
   void write_frame() {
     const examples::input& given = start_.given;
     const double angstroms = given.units.nanometres > 0 ? 10 * given.units.nanometres : 1;
+    const sp::initial_state now = engine_->atoms();
     if (!trajectory_) return;
-    trajectory_->write(sp::extended_xyz_frame(given.system.box, run_.positions(), given.system.topology.types,
+    trajectory_->write(sp::extended_xyz_frame(given.system.box, now.positions, given.system.topology.types,
                                               given.species, {step(), time(), angstroms}));
   }
 
   sp::observables save() {
-    const sp::observables now = run_.simulation.measure();
+    const sp::observables now = engine_->measure();
+    sp::initial_state atoms = engine_->atoms();
+    if (!ranks_.leads()) return now;
     examples::md_state end = start_;
     end.step = step();
     end.time = time();
     end.heat += now.potential + now.kinetic - now.conserved;
-    end.given.system.positions = run_.positions();
-    end.given.system.velocities = run_.velocities();
-    end.given.system.model.coulomb.parameters = run_.calculator->parameters();
+    end.given.system.positions = std::move(atoms.positions);
+    end.given.system.velocities = std::move(atoms.velocities);
+    end.given.system.model.coulomb.parameters = engine_->parameters();
     examples::output_file{chosen_.output + ".json"}.write(examples::to_json(end));
     return now;
   }
 
+  const examples::team& ranks_;
   const settings& chosen_;
   const examples::md_state& start_;
-  bool appends_;
-  examples::output_file log_;
+  bool appends_ = false;
+  std::optional<examples::output_file> log_;
   std::optional<examples::output_file> trajectory_;
-  support::running_system<T, Executor> run_;
+  std::unique_ptr<examples::md_engine> engine_;
 };
 
 }  // namespace
@@ -273,20 +288,16 @@ int main(int argc, char** argv) {
   line.option("--output", chosen.output, "The files' name, before .csv, .xyz and .json");
   line.flag("--overwrite", chosen.overwrite, "Replace the files of another run");
   chosen.input.add_to(line);
-  return line.run(argc, argv, [&] {
+  chosen.ranks.add_to(line);
+  const std::unique_ptr<examples::team> ranks = examples::join_ranks();
+  return ranks->run(line, argc, argv, [&] {
     const examples::md_state start = starting_state(chosen);
     for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
-    return support::with_backend(line, [&]<class T>(const auto& executor, T) {
-      std::cout << start.given.system.positions.size() << " atoms; " << support::describe(executor) << ", "
-                << support::precision_name<T> << '\n';
-      for (const std::string& note : start.given.notes) std::cout << "note: " << note << '\n';
-      std::cout << std::flush;
-      md_run<T, std::remove_cvref_t<decltype(executor)>> run{executor, chosen, start};
-      try {
-        return run.run() ? 0 : 1;
-      } catch (const sp::unstable_error& cause) {
-        throw sp::error{text("the run blew up: ", cause.what(), "; the log and the trajectory so far are kept")};
-      }
-    });
+    md_run run{*ranks, line, chosen, start};
+    try {
+      return run.run() ? 0 : 1;
+    } catch (const sp::unstable_error& cause) {
+      throw sp::error{text("the run blew up: ", cause.what(), "; the log and the trajectory so far are kept")};
+    }
   });
 }

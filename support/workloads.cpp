@@ -36,17 +36,17 @@ system water_system(const sp::box& cell, vectors positions, const sp::water_mode
   return result;
 }
 
-system replicated(const system& tile, int copies) {
-  const double times = copies;
+system replicated(const system& tile, sp::vec3<int> copies) {
+  const sp::vec3<double> times = copies.as<double>();
   system result{
-      .box = {times * tile.box.edge(0), times * tile.box.edge(1), times * tile.box.edge(2), tile.box.periodic()},
+      .box = {times.x * tile.box.edge(0), times.y * tile.box.edge(1), times.z * tile.box.edge(2), tile.box.periodic()},
       .model = tile.model,
       .water = tile.water};
   const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
   sp::topology& atoms = result.topology;
-  for (int copy = 0; copy < copies * copies * copies; ++copy) {
+  for (int copy = 0; copy < copies.x * copies.y * copies.z; ++copy) {
     const auto shift = tile.box.to_cartesian(
-        sp::vec3<int>{copy / copies / copies, copy / copies % copies, copy % copies}.as<double>());
+        sp::vec3<int>{copy / copies.z / copies.y, copy / copies.z % copies.y, copy % copies.z}.as<double>());
     const auto first = static_cast<int>(result.positions.size());
     for (const auto& position : tile.positions) result.positions.push_back(position + shift);
     append(atoms.types, tile.topology.types);

@@ -14,8 +14,9 @@ std::string data_file(const std::string& name);
 /// Waters given as O, H, H in nm, with PME at a cut-off of 1 nm.
 system water_system(const sp::box& cell, vectors positions, const sp::water_model& water);
 
-/// `copies`³ of a system.
-system replicated(const system& tile, int copies);
+/// So many copies of a system along each box vector, or `copies`³.
+system replicated(const system& tile, sp::vec3<int> copies);
+inline system replicated(const system& tile, int copies) { return replicated(tile, {copies, copies, copies}); }
 
 /// `copies`³ of the equilibrated box of 1,000 SPC/E, or TIP4P/2005, waters.
 system water_box(int copies, bool tip4p = false);

@@ -14,7 +14,8 @@
 #include <sparticle/dynamics/choose_lists.hpp>
 #include <sparticle/dynamics/detail/list_tuner.hpp>
 #include <sparticle/dynamics/detail/replay.hpp>
-#include <sparticle/dynamics/velocity_rescaling.hpp>
+#include <sparticle/dynamics/detail/run_steps.hpp>
+#include <sparticle/dynamics/simulation_options.hpp>
 #include <sparticle/dynamics/verlet.hpp>
 #include <sparticle/particles/detail/status.hpp>
 
@@ -30,36 +31,6 @@ struct add_steps {
 };
 
 }  // namespace detail
-
-struct simulation_options {
-  double time_step = 0;
-  double temperature = 0;  ///< For the thermostat, for new velocities, and for the choice of lists.
-  double boltzmann_constant = 0;
-  std::optional<double> relaxation_time{};  ///< The thermostat's. Without one, the energy is constant.
-  int thermostat_interval = 100;
-  int center_of_mass_interval = 0;      ///< Steps between removals of its motion. 0: never.
-  double drift = 0;                     ///< As in `list_goal`. Required, unless `lists` is given.
-  std::optional<list_options> lists{};  ///< To use as they are, checked or scheduled.
-  std::uint64_t seed = 0;
-  std::int64_t first_step = 0;  ///< The steps done before, for a run that continues another.
-};
-
-/// Where a run starts, on the host.
-struct initial_state {
-  sparticle::box box{};
-  std::vector<vec3<double>> positions{};
-  std::vector<vec3<double>> velocities{};  ///< Empty: drawn at the options' temperature.
-};
-
-struct observables {
-  std::int64_t step = 0;
-  energy_terms nonbonded{};
-  double potential = 0;  ///< With the caller's own.
-  double kinetic = 0;
-  double conserved = 0;  ///< Their sum, less the thermostat's heat.
-  double temperature = 0;
-  symmetric_tensor pressure{};  ///< With the constraints' virial.
-};
 
 /// What the caller's own forces add to a measurement.
 struct extra_terms {
@@ -84,36 +55,26 @@ class simulation {
   simulation(const Executor& executor, Calculator& calculator, const topology& atoms, const body_description& moving,
              const initial_state& start, const simulation_options& options, extra_forces extra = {})
       : calculator_{calculator},
-        options_{checked(options)},
+        options_{detail::checked(options)},
         box_{start.box},
         extra_{std::move(extra)},
         bodies_{executor, moving},
-        positions_{narrowed(start.positions)},
-        velocities_{start.velocities.empty() ? executor.template allocate<vec3<T>>(bodies_.size())
-                                             : narrowed(start.velocities)},
+        control_{bodies_, options},
         forces_{executor.template allocate<vec3<T>>(bodies_.size())},
         extra_terms_{executor.template allocate<extra_terms>(1)},
         step_{options.first_step},
         device_step_{to_buffer(executor, std::vector{step_})} {
-    const double thermal_energy = options.temperature * options.boltzmann_constant;
-    bodies_.constrain_positions(xyz(positions_), xyz(positions_), box_);
-    if (start.velocities.empty()) {
-      bodies_.draw_velocities(xyz(positions_), xyz(velocities_), box_, thermal_energy, options.seed);
-    } else {
-      bodies_.constrain_velocities(xyz(positions_), xyz(velocities_), box_);
-    }
-    if (options.relaxation_time) {
-      // A continued run must not draw its first part's numbers again.
-      const std::uint64_t seed = options.seed + (static_cast<std::uint64_t>(step_) << 24);
-      thermostat_.emplace(bodies_, velocity_rescaling_options{thermal_energy, *options.relaxation_time, seed});
-    }
+    detail::first_motion<Executor, T> first{bodies_, start, options};
+    positions_ = std::move(first.positions);
+    velocities_ = std::move(first.velocities);
     calculator_.rebuild(xyz(positions_), box_);
     const pair_profile pairs = calculator_.pair_terms();
     integrator_ = std::make_unique<verlet<Executor, T>>(
         bodies_, verlet_options{options.time_step, std::max(pairs.van_der_waals_cutoff, pairs.coulomb_cutoff) / 2});
     if (!options.lists) {
       tuner_ = std::make_unique<detail::list_tuner<Executor, T>>(
-          executor, detail::list_planner{pairs, atoms, moving, options.time_step, thermal_energy, options.drift},
+          executor,
+          detail::list_planner{pairs, atoms, moving, options.time_step, detail::thermal_energy(options), options.drift},
           moving);
     }
     use(options.lists ? *options.lists : tuner_->first_choice());
@@ -133,15 +94,11 @@ class simulation {
     require_whole_step();
     for (const std::int64_t last = step_ + steps; step_ < last;) {
       mid_step_ = true;
-      const std::int64_t thermostat = thermostat_ ? options_.thermostat_interval : 0;
-      const std::int64_t stop =
-          std::min({last, next_multiple(thermostat), next_multiple(options_.center_of_mass_interval)});
+      const std::int64_t stop = std::min(last, control_.next_stop(step_));
       for (bool first = true; step_ < stop; first = false) advance(first, stop - step_);
       integrator_->end_step(xyz(positions_), xyz(velocities_), xyz(forces_), box_);
       mid_step_ = false;
-      if (is_multiple(options_.center_of_mass_interval)) bodies_.remove_center_of_mass_motion(xyz(velocities_));
-      if (thermostat_ && is_multiple(thermostat))
-        thermostat_->apply(xyz(velocities_), options_.thermostat_interval * options_.time_step);
+      control_.apply(step_, xyz(velocities_));
     }
   }
 
@@ -151,24 +108,16 @@ class simulation {
     if (!measured_) evaluate_afresh();
     observables now{step_, calculator_.energies()};
     const extra_terms extra = detail::fetch(bodies_.executor(), extra_terms_.data());
-    const symmetric_tensor motion = bodies_.kinetic_tensor(xyz(velocities_));
-    const symmetric_tensor held = bodies_.constraint_virial(xyz(positions_), xyz(velocities_), xyz(forces_), box_);
     now.potential = now.nonbonded.total() + extra.energy;
-    now.kinetic = motion.trace() / 2;
-    now.conserved = now.potential + now.kinetic - (thermostat_ ? thermostat_->heat() : 0);
-    now.temperature = motion.trace() / (std::max(bodies_.degrees_of_freedom(), 1.0) * options_.boltzmann_constant);
-    using tensor = symmetric_tensor;
-    for (const auto part : {&tensor::xx, &tensor::yy, &tensor::zz, &tensor::xy, &tensor::xz, &tensor::yz}) {
-      now.pressure.*part =
-          (motion.*part + held.*part + now.nonbonded.virial.*part + extra.virial.*part) / box_.volume();
-    }
+    for (const auto part : detail::tensor_parts) now.pressure.*part = now.nonbonded.virial.*part + extra.virial.*part;
+    control_.complete(now, xyz(positions_), xyz(velocities_), xyz(forces_), box_);
     return now;
   }
 
   /// Waits, and throws what the steps so far have found.
   void check() {
     check_steps();
-    naming_the_step(step_, [&] { calculator_.check(); });
+    detail::naming_the_step(step_, [&] { calculator_.check(); });
   }
 
   // In the executor's memory and order. Positions are never wrapped.
@@ -182,31 +131,9 @@ class simulation {
   [[nodiscard]] const list_options& lists() const noexcept { return lists_; }
 
  private:
-  static simulation_options checked(const simulation_options& options) {
-    detail::require(detail::is_positive(options.boltzmann_constant), "boltzmann_constant is ",
-                    options.boltzmann_constant, "; it must be positive, such as units::boltzmann_kj");
-    detail::require(options.thermostat_interval > 0 && options.center_of_mass_interval >= 0 && options.first_step >= 0,
-                    "thermostat_interval is ", options.thermostat_interval, ", center_of_mass_interval ",
-                    options.center_of_mass_interval, " and first_step ", options.first_step,
-                    "; the first must be positive, and the others not negative");
-    return options;
-  }
-
-  [[nodiscard]] executor_buffer<vec3<T>, Executor> narrowed(const std::vector<vec3<double>>& wide) const {
-    std::vector<vec3<T>> values(wide.size());
-    std::transform(wide.begin(), wide.end(), values.begin(), [](vec3<double> each) { return each.as<T>(); });
-    return to_buffer(bodies_.executor(), values);
-  }
-
   void require_whole_step() const {
     if (mid_step_)
       throw state_error{detail::text("an error cut step ", step_, " short, so this simulation cannot go on")};
-  }
-
-  [[nodiscard]] bool is_multiple(std::int64_t interval) const { return interval > 0 && step_ % interval == 0; }
-
-  [[nodiscard]] std::int64_t next_multiple(std::int64_t interval) const {
-    return interval > 0 ? (step_ / interval + 1) * interval : INT64_MAX;
   }
 
   void evaluate(bool measuring) {
@@ -229,13 +156,13 @@ class simulation {
       tuner_->start(positions_);
     }
     age_ = 0;
-    naming_the_step(step_, [&] { calculator_.rebuild(xyz(positions_), box_); });
+    detail::naming_the_step(step_, [&] { calculator_.rebuild(xyz(positions_), box_); });
   }
 
   void evaluate_afresh() {
     rebuild();
     evaluate(true);
-    naming_the_step(step_, [&] { calculator_.check(); });
+    detail::naming_the_step(step_, [&] { calculator_.check(); });
     measured_ = true;
   }
 
@@ -260,7 +187,7 @@ class simulation {
       } else {
         check_steps();
       }
-      naming_the_step(step_, [&] { evaluate(false); });
+      detail::naming_the_step(step_, [&] { evaluate(false); });
       return;
     }
     const int since_prune = (age_ + 1) % lists_.prune_interval;
@@ -281,16 +208,7 @@ class simulation {
 
   /// A fault in the calculator makes the forces NaN, so the integrator knows its step, and the calculator its cause.
   void check_steps() {
-    integrator_->check([&](std::int64_t step) { naming_the_step(step, [&] { calculator_.check(); }); });
-  }
-
-  template <class Work>
-  static void naming_the_step(std::int64_t step, const Work& work) {
-    try {
-      work();
-    } catch (const atom_error& fault) {
-      throw unstable_error{step, fault.atom(), fault.cause()};
-    }
+    integrator_->check([&](std::int64_t step) { detail::naming_the_step(step, [&] { calculator_.check(); }); });
   }
 
   Calculator& calculator_;
@@ -299,7 +217,7 @@ class simulation {
   extra_forces extra_;
   bodies<Executor, T> bodies_;
   std::unique_ptr<verlet<Executor, T>> integrator_;
-  std::optional<velocity_rescaling<Executor, T>> thermostat_;
+  detail::velocity_control<Executor, T> control_;
   executor_buffer<vec3<T>, Executor> positions_;
   executor_buffer<vec3<T>, Executor> velocities_;
   executor_buffer<vec3<T>, Executor> forces_;

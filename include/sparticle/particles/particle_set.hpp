@@ -68,6 +68,17 @@ class particle_set {
     return std::apply([&](auto&... arrays) { return view_type{size_, arrays.data()...}; }, arrays_);
   }
 
+  /// One field's array. Valid until the next `resize`.
+  template <detail::one_of<Fields...> Field>
+  [[nodiscard]] auto get() {
+    return view().template get<Field>();
+  }
+
+  template <detail::one_of<Fields...> Field>
+  [[nodiscard]] sparticle::view<const typename Field::value_type, typename Executor::space> get() const {
+    return const_cast<particle_set&>(*this).template get<Field>();
+  }
+
   /// Keeps the atoms that there are, even if it fails; new ones are uninitialised. Does not wait.
   void resize(std::size_t size) {
     if (size > capacity_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -65,6 +66,9 @@ struct stage_time {
 };
 
 namespace detail {
+
+inline constexpr std::array tensor_parts{&symmetric_tensor::xx, &symmetric_tensor::yy, &symmetric_tensor::zz,
+                                         &symmetric_tensor::xy, &symmetric_tensor::xz, &symmetric_tensor::yz};
 
 /// Each level includes the one before, and has kernels of its own.
 enum class output_level : std::uint8_t { forces, totals, per_atom };

@@ -21,6 +21,12 @@ struct measured_travel {
   }
 };
 
+/// What a division into domains adds to the choice.
+struct list_limits {
+  double widest_buffer = INFINITY;
+  double rebuild_cost_per_atom = 0;  ///< In microseconds, beyond that of the search.
+};
+
 /// Finds the scheduled list that should be fastest among those that keep to a drift.
 class list_planner {
  public:
@@ -41,7 +47,8 @@ class list_planner {
 
   [[nodiscard]] double flight(double steps) const { return thermal_energy_ * square(steps * time_step_); }
 
-  [[nodiscard]] list_options choose(measured_travel travel = {}) const {
+  [[nodiscard]] list_options choose(measured_travel travel = {}, list_limits limits = {}) const {
+    const double each_rebuild = limits.rebuild_cost_per_atom * atoms_;
     const auto buffer_for = [&](int steps, double share) {
       const double allowed = share * drift_ * steps * time_step_;
       const auto too_small = [&](double trial) {
@@ -54,9 +61,10 @@ class list_planner {
     for (int steps = 1; steps <= most_between_prunes; ++steps) inner.push_back(buffer_for(steps, 0.8));
 
     list_options best{list_lifetime::scheduled, 0.0, 0.0, 1, 1};
-    double least = pair_cost(0) + rebuild_cost(0);
+    double least = pair_cost(0) + rebuild_cost(0) + each_rebuild;
     const auto consider = [&](double cost, double outer_buffer, double inner_buffer, int rebuild, int prune) {
-      if (cost >= least || outer_buffer > 0.6 * cutoff_) return;
+      cost += each_rebuild / rebuild;
+      if (cost >= least || outer_buffer > std::min(0.6 * cutoff_, limits.widest_buffer)) return;
       least = cost;
       best = {list_lifetime::scheduled, outer_buffer, inner_buffer, rebuild, prune};
     };

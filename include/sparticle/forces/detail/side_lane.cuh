@@ -12,6 +12,8 @@ class side_lane<cuda_executor> {
  public:
   explicit side_lane(const cuda_executor& main) : side_{stream{stream_priority::high}, main.allocator()} {}
 
+  [[nodiscard]] const cuda_executor& executor() const noexcept { return side_; }
+
   /// The lane, which goes on from where `main` is now.
   [[nodiscard]] const cuda_executor& fork(const cuda_executor& main) const {
     forked_.record(main.stream());

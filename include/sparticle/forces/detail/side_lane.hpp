@@ -10,6 +10,7 @@ class side_lane {
  public:
   explicit side_lane(const Executor& main) : main_{main} {}
 
+  [[nodiscard]] const Executor& executor() const noexcept { return main_; }
   [[nodiscard]] const Executor& fork(const Executor& /*main*/) const { return main_; }
   void join(const Executor& /*main*/) const {}
 

@@ -1,0 +1,84 @@
+// `md` in one process.
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "examples/md_engine.hpp"
+#include "support/backend.hpp"
+#include "support/dynamics.hpp"
+
+namespace examples {
+
+namespace {
+
+namespace sp = sparticle;
+
+template <sp::real T, class Executor>
+class whole_engine final : public md_engine {
+ public:
+  whole_engine(const Executor& executor, const support::system& given, const sp::simulation_options& options)
+      : box_{given.box}, running_{executor, given, options} {}
+
+  void run(std::int64_t steps) override {
+    running_.simulation.run(steps);
+    running_.simulation.check();
+  }
+  sp::observables measure() override { return running_.simulation.measure(); }
+  sp::initial_state atoms() override { return {box_, running_.positions(), running_.velocities()}; }
+  [[nodiscard]] std::int64_t step() const override { return running_.simulation.step(); }
+  [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override {
+    return running_.calculator->parameters();
+  }
+  [[nodiscard]] std::string description() const override {
+    return support::describe(running_.executor) + ", " + support::precision_name<T>;
+  }
+
+ private:
+  sp::box box_;
+  support::running_system<T, Executor> running_;
+};
+
+struct alone final : team {
+  int run(support::command_line& line, int argc, const char* const* argv, const std::function<int()>& body) override {
+    return line.run(argc, argv, body);
+  }
+
+  [[nodiscard]] std::unique_ptr<md_engine> start(const support::command_line& line, const rank_options& ranks,
+                                                 const support::system& given,
+                                                 const sp::simulation_options& options) const override {
+    sp::detail::require(!ranks.pme_rank && (ranks.domains.empty() || ranks.domains == std::vector{1, 1, 1}),
+                        "--domains and --pme-rank need several ranks, as from mpirun -n 2");
+    std::unique_ptr<md_engine> engine;
+    support::with_backend(line, [&]<class T, class Executor>(const Executor& executor, T) {
+      engine = std::make_unique<whole_engine<T, Executor>>(executor, given, options);
+      return 0;
+    });
+    return engine;
+  }
+
+  [[nodiscard]] bool leads() const override { return true; }
+  [[nodiscard]] double maximum(double value) const override { return value; }
+};
+
+/// By what Open MPI, MPICH and Slurm tell the processes that they start.
+bool has_company() {
+  for (const char* const name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* const size = std::getenv(name)) return std::string_view{size} != "1";
+  }
+  return false;
+}
+
+}  // namespace
+
+std::unique_ptr<team> join_ranks() {
+  if (!has_company()) return std::make_unique<alone>();
+#if defined(EXAMPLES_WITH_MPI)
+  return join_over_mpi();
+#else
+  std::fputs("error: this md was built without MPI, so its ranks would all write the same files\n", stderr);
+  std::exit(2);
+#endif
+}
+
+}  // namespace examples

@@ -1,0 +1,126 @@
+// `md` over MPI.
+
+#include <iostream>
+#include <sstream>
+
+#include "examples/md_engine.hpp"
+#include "support/backend.hpp"
+#include "support/ranks.hpp"
+
+namespace examples {
+
+namespace {
+
+namespace sp = sparticle;
+
+template <sp::real T, class Executor>
+class spread_engine final : public md_engine {
+ public:
+  spread_engine(const Executor& executor, const sp::domain_grid& grid, const support::system& given,
+                const sp::simulation_options& options)
+      : device_{support::describe(executor)},
+        calculator_{support::make_distributed<T>(executor, grid, given)},
+        simulation_{calculator_,
+                    {given.masses, given.topology.waters, given.water},
+                    {given.box, given.positions, given.velocities},
+                    options} {}
+
+  void run(std::int64_t steps) override {
+    simulation_.run(steps);
+    simulation_.check();
+  }
+  sp::observables measure() override { return simulation_.measure(); }
+  sp::initial_state atoms() override { return simulation_.gather(); }
+  [[nodiscard]] std::int64_t step() const override { return simulation_.step(); }
+  [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override { return calculator_.parameters(); }
+
+  [[nodiscard]] std::string description() const override {
+    return device_ + ", " + support::precision_name<T> + "; " + support::describe_layout(calculator_);
+  }
+
+ private:
+  std::string device_;
+  sp::distributed_calculator<Executor, T> calculator_;
+  sp::distributed_simulation<Executor, T> simulation_;
+};
+
+/// Holds back what is written to a stream.
+class withheld {
+ public:
+  explicit withheld(std::ostream& stream) : stream_{stream}, original_{stream.rdbuf(held_.rdbuf())} {}
+  withheld(const withheld&) = delete;
+  withheld& operator=(const withheld&) = delete;
+  withheld(withheld&&) = delete;
+  withheld& operator=(withheld&&) = delete;
+  ~withheld() { stream_.rdbuf(original_); }
+
+  void release() { std::ostream{original_} << held_.str() << std::flush; }
+
+ private:
+  std::ostringstream held_;
+  std::ostream& stream_;
+  std::streambuf* original_;
+};
+
+class mpi_team final : public team {
+ public:
+  /// Of the ranks that fail by themselves, the lowest speaks and sets the exit code.
+  int run(support::command_line& line, int argc, const char* const* argv, const std::function<int()>& body) override {
+    std::optional<withheld> output;
+    if (!leads()) output.emplace(std::cout);
+    withheld errors{std::cerr};
+    bool follows = false;
+    struct {
+      int speaker;
+      int code;
+    } outcome{};
+    outcome.code = line.run(argc, argv, [&] {
+      int code = 0;
+      try {
+        ranks_.run([&] { code = body(); });
+      } catch (const sp::rank_error&) {
+        follows = true;
+      }
+      return code;
+    });
+    outcome.speaker = outcome.code != 0 && !follows ? ranks_.rank() : ranks_.size();
+    MPI_Allreduce(MPI_IN_PLACE, &outcome, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD);
+    if (outcome.speaker == ranks_.rank()) errors.release();
+    return outcome.code;
+  }
+
+  [[nodiscard]] std::unique_ptr<md_engine> start(const support::command_line& line, const rank_options& ranks,
+                                                 const support::system& given,
+                                                 const sp::simulation_options& options) const override {
+    sp::domain_options cut{.dedicated_pme_rank = ranks.pme_rank,
+                           .transport = support::transport_named(ranks.transport)};
+    if (!ranks.domains.empty()) {
+      sp::detail::require(ranks.domains.size() == 3, "--domains takes three numbers, not ", ranks.domains.size());
+      cut.shape = {ranks.domains[0], ranks.domains[1], ranks.domains[2]};
+    }
+    const sp::domain_grid grid{ranks_, given.box, cut};
+    if (line.backend() != "host") support::choose_gpu(ranks_);
+    std::unique_ptr<md_engine> engine;
+    support::with_backend(line, [&]<class T, class Executor>(const Executor& executor, T) {
+      constexpr bool on_host = std::same_as<Executor, sp::host_executor>;
+      sp::detail::require(any(on_host) != any(!on_host),
+                          "some ranks have a GPU and some have none; give --backend host");
+      engine = std::make_unique<spread_engine<T, Executor>>(executor, grid, given, options);
+      return 0;
+    });
+    return engine;
+  }
+
+  [[nodiscard]] bool leads() const override { return ranks_.rank() == 0; }
+  [[nodiscard]] double maximum(double value) const override { return ranks_.maximum({value})[0]; }
+
+ private:
+  support::mpi_session session_;
+  sp::communicator ranks_{MPI_COMM_WORLD};
+};
+
+}  // namespace
+
+std::unique_ptr<team> join_over_mpi() { return std::make_unique<mpi_team>(); }
+
+}  // namespace examples

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <sparticle/distributed/detail/domain_engine.hpp>
+#include <sparticle/distributed/domain_grid.hpp>
+#include <sparticle/particles/particle_set.hpp>
+
+namespace sparticle {
+
+/// A `force_calculator` for a system that is spread over MPI ranks. Include it through <sparticle/distributed/host.hpp>
+/// or <sparticle/distributed/cuda.cuh>.
+///
+/// The constructor, the destructor and every member that is not const are collective, for a dedicated PME rank too,
+/// which passes no atoms. Errors name atoms by id, and reach all ranks as `communicator` describes.
+template <executor Executor, real T>
+class distributed_calculator {
+ public:
+  using value_type = T;
+  using space = typename Executor::space;
+
+  /// `whole` is the same on every rank, and its indices are the atoms' ids. Waits.
+  template <van_der_waals_model Model, coulomb_policy Coulomb = no_coulomb, summation Summation = fast_sums>
+    requires std::same_as<typename Model::potential_type::value_type, T>
+  distributed_calculator(const Executor& executor, const domain_grid& grid, const topology& whole,
+                         const Model& van_der_waals, const Coulomb& coulomb = {}, const list_options& lists = {},
+                         Summation summation = {})
+      : distributed_calculator{detail::split<Executor>(van_der_waals, coulomb, summation), executor, grid, whole,
+                               lists} {}
+
+  /// \cond
+  distributed_calculator(detail::split_model<Executor> model, const Executor& executor, const domain_grid& grid,
+                         const topology& whole, const list_options& lists) {
+    detail::network_of(grid.ranks()).guard([&] {
+      engine_ = std::make_unique<detail::domain_engine<Executor, T>>(executor, grid, whole, std::move(model), lists);
+    });
+  }
+  /// \endcond
+
+  /// Wraps the atoms into the box, moves each with all its fields to the rank that owns it, chooses ghosts and makes
+  /// the lists. They may start on any ranks with a domain, as long as each water is on one. It comes first, and after
+  /// `set_list_options` and `retune`. Waits, and ends the life of views of the set.
+  template <class... Fields>
+    requires detail::one_of<field::position<T>, Fields...> && detail::one_of<field::id, Fields...>
+  void repartition(particle_set<Executor, Fields...>& atoms, const box& cell) {
+    guard([&] { engine_->repartition(atoms, cell); });
+  }
+
+  /// Whether any atom has moved by half the lists' outer buffer since. With checked lists, `compute` refuses that.
+  /// Waits.
+  [[nodiscard]] bool needs_repartition(input_vectors<space> positions, const box& cell) {
+    return guard([&] { return engine_->needs_repartition(positions, cell); });
+  }
+
+  /// Forces on this rank's atoms, which must be in the order and the images that `repartition` left. There are no
+  /// per-atom energies or potentials. With scheduled lists and the IPC transport, it waits for other ranks' host
+  /// threads but for no GPU.
+  void compute(input_vectors<space> positions, const box& cell, const force_outputs<space>& outputs) {
+    guard([&] { engine_->compute(positions, cell, outputs); });
+  }
+
+  /// For scheduled lists, right before a `compute` with the same positions. Does not wait.
+  void prune(input_vectors<space> positions, const box& cell) {
+    guard([&] { engine_->prune(positions, cell); });
+  }
+
+  /// The whole system's terms, on every rank. Waits.
+  [[nodiscard]] energy_terms energies() {
+    return guard([&] { return engine_->energies(); });
+  }
+
+  /// Waits, and throws on all ranks what the kernels of any have found.
+  void check() {
+    guard([&] { engine_->check(); });
+  }
+
+  void set_list_options(const list_options& lists) {
+    guard([&] { engine_->set_list_options(lists); });
+  }
+
+  /// Has the next repartition choose PME's parameters again, unless they were given.
+  void retune() {
+    guard([&] { engine_->retune(); });
+  }
+
+  /// Those that a `force_calculator` with the whole system has.
+  [[nodiscard]] std::optional<pme_parameters> parameters() const { return engine_->parameters(); }
+
+  [[nodiscard]] const domain_grid& grid() const noexcept { return engine_->grid(); }
+
+  /// This rank's atoms and ghosts, as of the last repartition.
+  [[nodiscard]] std::size_t size() const noexcept { return engine_->atoms().owned(); }
+  [[nodiscard]] std::size_t ghosts() const noexcept { return engine_->atoms().ghosts(); }
+
+  /// The transport that was chosen for messages to another rank.
+  [[nodiscard]] transport transport_to(int rank) const {
+    detail::require(rank >= 0 && rank < grid().ranks().size(), "there is no rank ", rank);
+    return engine_->transport_to(rank);
+  }
+
+ private:
+  template <executor, real>
+  friend class distributed_simulation;
+
+  template <class Work>
+  auto guard(const Work& work) {
+    return engine_->ranks().guard(work);
+  }
+
+  std::unique_ptr<detail::domain_engine<Executor, T>> engine_;
+};
+
+template <executor Executor, van_der_waals_model Model, class... Rest>
+distributed_calculator(const Executor&, const domain_grid&, const topology&, const Model&, const Rest&...)
+    -> distributed_calculator<Executor, typename Model::potential_type::value_type>;
+
+/// For list options in braces.
+template <executor Executor, van_der_waals_model Model, class Coulomb, class... Rest>
+distributed_calculator(const Executor&, const domain_grid&, const topology&, const Model&, const Coulomb&,
+                       const list_options&, const Rest&...)
+    -> distributed_calculator<Executor, typename Model::potential_type::value_type>;
+
+}  // namespace sparticle

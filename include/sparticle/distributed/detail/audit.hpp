@@ -1,0 +1,60 @@
+#pragma once
+
+// Checks that the ranks together have the whole system, once. All are collective.
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include <sparticle/core/view.hpp>
+#include <sparticle/distributed/detail/network.hpp>
+
+namespace sparticle::detail {
+
+/// SplitMix64's finaliser, after Steele, Lea and Flood (2014). Sums of it tell two sets of numbers apart.
+inline std::uint64_t scrambled(std::int64_t number) {
+  auto bits = static_cast<std::uint64_t>(number) + 0x9e3779b97f4a7c15U;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+  return bits ^ bits >> 31;
+}
+
+/// The numbers below `total` must each stand once on one rank.
+class census {
+ public:
+  explicit census(std::int64_t total) : total_{total} {
+    for (std::int64_t number = 0; number < total; ++number) expected_ += scrambled(number);
+  }
+
+  /// This rank's share, for the counts from now on.
+  void enter(view<const std::int64_t, host_space> numbers) {
+    own_.assign(numbers.begin(), numbers.end());
+    sum_ = 0;
+    for (const std::int64_t number : numbers) sum_ += scrambled(number);
+  }
+
+  /// If they do not, calls `refuse(number, times)` for the lowest that is wrong.
+  template <class Refuse>
+  void count(network& ranks, const Refuse& refuse) const {
+    if (ranks.reduce<std::uint64_t>({sum_}, MPI_SUM)[0] == expected_) return;
+    std::vector<std::uint64_t> times(total_);
+    for (const std::int64_t number : own_) ++times[number];
+    times = ranks.reduce(std::move(times), MPI_SUM);
+    const auto wrong = std::find_if(times.begin(), times.end(), [](std::uint64_t found) { return found != 1; });
+    if (wrong != times.end()) refuse(wrong - times.begin(), *wrong);
+  }
+
+ private:
+  std::int64_t total_;
+  std::uint64_t expected_ = 0;
+  std::uint64_t sum_ = 0;
+  std::vector<std::int64_t> own_;
+};
+
+/// Refuses a value that is not the same as rank 0's.
+template <class T>
+void require_agreement(network& ranks, const T& value, const char* what) {
+  require(ranks.broadcast(value, 0) == value, what, " differs from that of rank 0");
+}
+
+}  // namespace sparticle::detail

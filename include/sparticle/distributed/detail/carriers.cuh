@@ -1,0 +1,164 @@
+#pragma once
+
+// The GPU's transports, and the choice among them.
+
+#include <mpi.h>
+#if __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <sparticle/core/cuda_executor.cuh>
+#include <sparticle/core/memory.cuh>
+#include <sparticle/distributed/detail/carrier.hpp>
+#include <sparticle/distributed/detail/ipc_carrier.cuh>
+
+namespace sparticle::detail {
+
+/// Copies to pinned memory, has MPI move that, and copies back.
+class staged_carrier final : public carrier {
+ public:
+  staged_carrier(network& ranks, cuda_executor lane, int tag)
+      : lane_{std::move(lane)}, between_hosts_{ranks, {}, tag} {}
+  staged_carrier(const staged_carrier&) = delete;
+  staged_carrier& operator=(const staged_carrier&) = delete;
+  staged_carrier(staged_carrier&&) = delete;
+  staged_carrier& operator=(staged_carrier&&) = delete;
+  ~staged_carrier() override { cudaStreamSynchronize(lane_.stream()); }
+
+  void connect(const mailbox& outgoing, const mailbox& incoming) override {
+    outgoing_.mirror(outgoing);
+    incoming_.mirror(incoming);
+    between_hosts_.connect(outgoing_.pinned, incoming_.pinned);
+  }
+
+  void begin() override {
+    for (const message& one : outgoing_.device.messages) {
+      lane_.copy_bytes(outgoing_.device.at(one), outgoing_.pinned.at(one), one.bytes);
+    }
+  }
+
+  /// The wait also covers the last round's copies from the memory that MPI is about to fill.
+  void finish() override {
+    lane_.synchronize();
+    between_hosts_.begin();
+    between_hosts_.finish();
+    for (const message& one : incoming_.device.messages) {
+      lane_.copy_bytes(incoming_.pinned.at(one), incoming_.device.at(one), one.bytes);
+    }
+  }
+
+ private:
+  struct side {
+    mailbox device;
+    mailbox pinned;
+    std::size_t capacity = 0;
+
+    void mirror(const mailbox& given) {
+      const std::size_t bytes = given.messages.empty() ? 0 : given.messages.back().offset + given.messages.back().bytes;
+      if (bytes > capacity) {
+        pinned.memory = share(allocate_pinned<std::byte>(bytes + bytes / 4));
+        capacity = bytes + bytes / 4;
+      }
+      device = given;
+      pinned.messages = given.messages;
+    }
+  };
+
+  cuda_executor lane_;
+  side outgoing_;
+  side incoming_;
+  direct_carrier<host_executor> between_hosts_;
+};
+
+/// Nothing, if this MPI has no way to say.
+inline std::optional<bool> mpi_is_cuda_aware() {
+#if defined(MPIX_CUDA_AWARE_SUPPORT)
+#if MPIX_CUDA_AWARE_SUPPORT
+  return MPIX_Query_cuda_support() == 1;
+#else
+  return false;
+#endif
+#elif defined(MPIX_GPU_SUPPORT_CUDA)
+  int supported = 0;
+  check_mpi(MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported), "ask MPI about CUDA");
+  return supported != 0;
+#else
+  return std::nullopt;
+#endif
+}
+
+template <>
+class carriers<cuda_executor> {
+ public:
+  /// Collective.
+  carriers(network& ranks, transport wanted) : ranks_{&ranks}, near_{wanted}, far_{wanted} {
+    const std::optional<bool> aware = mpi_is_cuda_aware();
+    require(wanted != transport::direct_mpi || aware.value_or(true),
+            "the direct_mpi transport needs a CUDA-aware MPI, and this one says that it is not");
+    for (int peer = 0; peer < ranks.size() && wanted == transport::ipc; ++peer) {
+      require(ranks.shares_node(peer), "the ipc transport needs all ranks on one node, but ranks ", ranks.rank(),
+              " and ", peer, " are on two");
+    }
+    if (wanted != transport::automatic) return;
+    far_ = ranks.any(!aware.value_or(false)) ? transport::staged : transport::direct_mpi;
+    near_ = ipc_works() ? transport::ipc : far_;
+  }
+
+  [[nodiscard]] transport to(int peer) const { return ranks_->shares_node(peer) ? near_ : far_; }
+
+  /// IPC takes only what `cudaMalloc` gave, and shares it in whole blocks of 2 MiB.
+  [[nodiscard]] static std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+    constexpr std::size_t block = std::size_t{1} << 21;
+    return share(allocate_device<std::byte>((bytes + block - 1) / block * block));
+  }
+
+  [[nodiscard]] std::unique_ptr<carrier> make(transport kind, const cuda_executor& lane, int tag) const {
+    if (kind == transport::ipc) return std::make_unique<ipc_carrier>(*ranks_, lane, tag);
+    if (kind == transport::staged) return std::make_unique<staged_carrier>(*ranks_, lane, tag);
+    return std::make_unique<direct_carrier<cuda_executor>>(*ranks_, lane, tag);
+  }
+
+ private:
+  /// It fails between GPUs with no peer access and in some containers, so all ranks try it with all on their node.
+  [[nodiscard]] bool ipc_works() const {
+    if (ranks_->size() == 1) return true;
+    const auto memory = allocate(1);
+    shared_event event;
+    struct handles {
+      cudaIpcMemHandle_t memory;
+      cudaIpcEventHandle_t event;
+    } own{};
+    const auto succeeds_everywhere = [&](const auto& attempt) {
+      bool failed = false;
+      try {
+        attempt();
+      } catch (const vendor_error&) {
+        failed = true;
+      }
+      return !ranks_->any(failed);
+    };
+    if (!succeeds_everywhere([&] { own = {export_memory(memory.get()), export_event(event = create_ipc_event())}; })) {
+      return false;
+    }
+    const auto all = ranks_->gather_everywhere(own);
+    return succeeds_everywhere([&] {
+      for (int peer = 0; peer < ranks_->size(); ++peer) {
+        if (peer == ranks_->rank() || !ranks_->shares_node(peer)) continue;
+        import_memory(all[peer].memory);
+        import_event(all[peer].event);
+      }
+    });
+  }
+
+  network* ranks_;
+  transport near_;
+  transport far_;
+};
+
+}  // namespace sparticle::detail

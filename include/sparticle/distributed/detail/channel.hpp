@@ -1,0 +1,128 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <sparticle/core/view.hpp>
+#include <sparticle/distributed/detail/carrier.hpp>
+#include <sparticle/particles/packing.hpp>
+
+namespace sparticle::detail {
+
+/// The ranks that one exchange sends to and receives from, one for each message.
+struct peers {
+  std::vector<int> to;
+  std::vector<int> from;
+
+  [[nodiscard]] peers reversed() const { return {from, to}; }
+};
+
+inline peers peers_along(const domain_grid& grid, const std::vector<direction>& directions) {
+  peers result;
+  for (const direction& step : directions) {
+    result.to.push_back(grid.neighbor(step));
+    result.from.push_back(grid.neighbor(-step));
+  }
+  return result;
+}
+
+/// An exchange with fixed peers, on one stream. A round is `outbox`, packing, `begin`, other work, `finish`. Each
+/// message goes by the transport that suits its peer, and one to this rank itself needs none.
+template <executor Executor>
+class channel {
+ public:
+  using space = typename Executor::space;
+
+  /// All ranks must make their channels in the same order, even those with no peers.
+  channel(network& ranks, const carriers<Executor>& choice, Executor lane, peers given)
+      : lane_{std::move(lane)}, choice_{choice}, peers_{std::move(given)}, rank_{ranks.rank()} {
+    const int tag = ranks.reserve_tags(carrier::tags);
+    for (const auto& some : {peers_.to, peers_.from}) {
+      for (const int peer : some) {
+        if (peer != rank_ && !carriers_.contains(choice.to(peer))) {
+          carriers_.emplace(choice.to(peer), choice.make(choice.to(peer), lane_, tag));
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] const peers& route() const noexcept { return peers_; }
+
+  /// Makes room for messages of so many atoms with the fields of a view. Waits for the stream and the peers.
+  template <class View>
+  void resize(View fields, const std::vector<std::size_t>& outgoing, const std::vector<std::size_t>& incoming) {
+    for (const auto& [kind, each] : carriers_) each->reclaim();
+    lane_.synchronize();
+    outgoing_.lay_out(fields, outgoing, peers_.to);
+    incoming_.lay_out(fields, incoming, peers_.from);
+    for (const auto& entry : carriers_) {
+      const auto by_this = [&](int peer) { return peer != rank_ && choice_.to(peer) == entry.first; };
+      entry.second->connect(outgoing_.only(by_this), incoming_.only(by_this));
+    }
+  }
+
+  /// The outgoing messages, end to end, for work that is queued on the stream from now on to write.
+  [[nodiscard]] view<std::byte, space> outbox() {
+    for (const auto& [kind, each] : carriers_) each->reclaim();
+    return {outgoing_.all.memory.get(), outgoing_.bytes};
+  }
+
+  void begin() {
+    for (const auto& [kind, each] : carriers_) each->begin();
+  }
+
+  /// The incoming messages, for work that is queued on the stream from now on, and before the next `outbox`, to read.
+  view<const std::byte, space> finish() {
+    if (carriers_.empty()) return {outgoing_.all.memory.get(), outgoing_.bytes};
+    auto sent = outgoing_.all.messages.begin();
+    for (const message& one : incoming_.all.messages) {
+      if (one.peer != rank_) continue;
+      while (sent->peer != rank_) ++sent;
+      lane_.copy_bytes(outgoing_.all.at(*sent++), incoming_.all.at(one), one.bytes);
+    }
+    for (const auto& [kind, each] : carriers_) each->finish();
+    return {incoming_.all.memory.get(), incoming_.bytes};
+  }
+
+ private:
+  struct side {
+    mailbox all;
+    std::size_t bytes = 0;
+    std::size_t capacity = 0;
+
+    template <class View>
+    void lay_out(View fields, const std::vector<std::size_t>& counts, const std::vector<int>& ranks) {
+      all.messages.clear();
+      bytes = 0;
+      for (std::size_t k = 0; k < ranks.size(); ++k) {
+        all.messages.push_back({ranks[k], bytes, message_bytes(fields, counts[k])});
+        bytes += all.messages.back().bytes;
+      }
+      if (ranks.empty() || bytes < capacity) return;
+      const std::size_t larger = bytes + bytes / 4 + 4096;
+      all.memory = carriers<Executor>::allocate(larger);
+      capacity = larger;
+    }
+
+    template <class Wanted>
+    [[nodiscard]] mailbox only(const Wanted& wanted) const {
+      mailbox some = all;
+      std::erase_if(some.messages, [&](const message& one) { return !wanted(one.peer); });
+      return some;
+    }
+  };
+
+  Executor lane_;
+  carriers<Executor> choice_;
+  peers peers_;
+  int rank_;
+  side outgoing_;
+  side incoming_;
+  std::map<transport, std::unique_ptr<carrier>> carriers_;
+};
+
+}  // namespace sparticle::detail

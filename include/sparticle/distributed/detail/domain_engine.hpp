@@ -1,0 +1,323 @@
+#pragma once
+
+// What a `distributed_calculator` does. A step uses three streams, which fork from the caller's and join it again:
+//
+//   main:  local pairs ........................................................ add all up
+//   halo:  send positions, receive ghosts, nonlocal pairs, send forces, add those received
+//   mesh:  send coordinates, [on the PME rank: receive, mesh, send forces], receive forces
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <sparticle/distributed/detail/mesh_link.hpp>
+#include <sparticle/distributed/detail/partition.hpp>
+#include <sparticle/distributed/detail/travel.hpp>
+#include <sparticle/forces/detail/split_model.hpp>
+
+namespace sparticle::detail {
+
+template <real T, class Space>
+struct add_remote_forces {
+  const vec3<T>* nonlocal;  ///< Either may be null.
+  const vec3<T>* mesh;
+  output_vectors<Space> forces;
+
+  SPARTICLE_HD void operator()(std::size_t atom) const {
+    const vec3<T> none{};
+    forces.store(atom, (nonlocal != nullptr ? nonlocal[atom] : none) + (mesh != nullptr ? mesh[atom] : none), true);
+  }
+};
+
+inline constexpr std::array energy_parts{&energy_terms::van_der_waals,      &energy_terms::tail,
+                                         &energy_terms::coulomb_pair,       &energy_terms::coulomb_excluded,
+                                         &energy_terms::coulomb_self,       &energy_terms::coulomb_mesh,
+                                         &energy_terms::coulomb_net_charge, &energy_terms::coulomb_slab};
+
+template <executor Executor, real T>
+class domain_engine {
+  using space = typename Executor::space;
+  using positions_type = input_vectors<space>;
+
+ public:
+  domain_engine(const Executor& executor, domain_grid grid, const topology& whole, split_model<Executor> model,
+                const list_options& lists)
+      : main_{executor},
+        grid_{std::move(grid)},
+        model_{std::move(model)},
+        lists_{lists},
+        settings_{lists, model_.cutoff},
+        halo_lane_{executor},
+        mesh_lane_{executor},
+        carriers_{ranks(), grid_.options().transport},
+        partition_{executor, halo_lane_.executor(), grid_, carriers_, whole, model_.type_count, model_.cutoff},
+        tail_{model_.tail(partition_.whole())},
+        travel_{executor} {
+    require(model_.mesh || !grid_.options().dedicated_pme_rank, "there is a dedicated PME rank, but no PME");
+    if (model_.mesh) mesh_link_.emplace(mesh_lane_.executor(), grid_, carriers_, whole.size());
+    if (model_.given_parameters) tuned_ = {*model_.given_parameters, INFINITY};
+  }
+
+  domain_engine(const domain_engine&) = delete;
+  domain_engine& operator=(const domain_engine&) = delete;
+  domain_engine(domain_engine&&) = delete;
+  domain_engine& operator=(domain_engine&&) = delete;
+
+  /// Each stream reads memory that belongs to the others.
+  ~domain_engine() {
+    try {
+      synchronize();
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch): a failed stream runs no more kernels
+    }
+  }
+
+  template <class... Fields>
+  void repartition(particle_set<Executor, Fields...>& atoms, const box& cell) {
+    require(!tail_ || cell.periodic() == vec3<bool>{true, true, true},
+            "the tail correction needs a box that is periodic along all three axes");
+    withdraw();
+    const bool has_calculators = local_ || mesh_;
+    std::optional<domain_topology> share = partition_.assign(atoms, cell, settings_.outer, has_calculators);
+    const positions_type positions = xyz(atoms.template get<field::position<T>>());
+    if (share) adopt(std::move(*share), positions, cell);
+    travel_.start(positions, cell);
+    partition_.naming_ids([&] {
+      if (local_) local_->rebuild(positions, partition_.local_box(cell));
+      if (has_ghosts()) nonlocal_->rebuild(xyz(partition_.shell().positions()), partition_.local_box(cell));
+    });
+    partitioned_ = true;
+  }
+
+  [[nodiscard]] bool needs_repartition(positions_type positions, const box& cell) {
+    if (!partitioned_) return true;
+    require_ready(positions);
+    return ranks().any(travel_.too_far(positions, cell, model_.cutoff, settings_.outer).has_value());
+  }
+
+  void compute(positions_type positions, const box& cell, const force_outputs<space>& outputs) {
+    require_ready(positions);
+    require(checked_level(outputs, partition_.owned()) != output_level::per_atom,
+            "a distributed calculator gives no atom_energies or potentials");
+    if (tuned_) tuned_->require_spacing(model_.mesh_box(cell));
+    if (settings_.checked && grid_.domains() > 1 && grid_.has_domain()) {
+      if (const auto atom = travel_.too_far(positions, cell, model_.cutoff, settings_.outer)) {
+        throw atom_error{static_cast<std::size_t>(partition_.owned_ids()[*atom]),
+                         "it has moved too far for the ghosts that were chosen; call repartition() whenever "
+                         "needs_repartition() says so"};
+      }
+    }
+    has_energies_ = false;
+    partition_.naming_ids([&] { evaluate(positions, cell, outputs); });
+    has_energies_ = outputs.energies;
+    volume_ = cell.volume();
+  }
+
+  void prune(positions_type positions, const box& cell) {
+    require_ready(positions);
+    if (grid_.has_domain()) local_->prune(positions, partition_.local_box(cell));
+    prune_nonlocal_ = true;  // Once the ghosts have come.
+  }
+
+  void check() {
+    check_here();
+    ranks().barrier();
+  }
+
+  [[nodiscard]] energy_terms energies() {
+    if (!has_energies_) throw state_error{"the last compute() did not ask for .energies"};
+    std::vector<double> sums(energy_parts.size() + tensor_parts.size());
+    const auto each_number = [&](energy_terms& terms, const auto& visit) {
+      double* next = sums.data();
+      for (const auto part : energy_parts) visit(terms.*part, *next++);
+      for (const auto part : tensor_parts) visit(terms.virial.*part, *next++);
+    };
+    each_calculator([&](any_mesh<space>& calculator) {
+      energy_terms terms = calculator.energies();
+      each_number(terms, [](double& term, double& sum) { sum += term; });
+    });
+    sums = ranks().reduce(std::move(sums), MPI_SUM);
+    energy_terms total;
+    each_number(total, [](double& term, double& sum) { term = sum; });
+    if (tail_) {
+      total.tail = tail_->energy / volume_;
+      add_virial(total.virial, std::array<double, 6>{}.data(), tail_->virial / volume_);
+    }
+    return total;
+  }
+
+  void set_list_options(const list_options& lists) {
+    settings_ = {lists, model_.cutoff};
+    lists_ = lists;
+    withdraw();
+    if (local_) local_->set_list_options(lists);
+    if (nonlocal_) nonlocal_->set_list_options(lists);
+  }
+
+  void retune() {
+    if (!model_.mesh || model_.given_parameters) return;
+    withdraw();
+    tuned_.reset();
+    local_.reset();
+    nonlocal_.reset();
+    mesh_.reset();
+  }
+
+  [[nodiscard]] std::optional<pme_parameters> parameters() const {
+    return tuned_ ? std::optional{tuned_->parameters} : std::nullopt;
+  }
+
+  /// On a rank with a domain, after a repartition.
+  [[nodiscard]] pair_profile pair_terms() const { return local_->pair_terms(); }
+
+  [[nodiscard]] const Executor& executor() const noexcept { return main_; }
+  [[nodiscard]] double cutoff() const noexcept { return model_.cutoff; }
+  [[nodiscard]] const domain_grid& grid() const noexcept { return grid_; }
+  [[nodiscard]] network& ranks() const { return network_of(grid_.ranks()); }
+  [[nodiscard]] transport transport_to(int rank) const { return carriers_.to(rank); }
+  [[nodiscard]] const partition<Executor, T>& atoms() const noexcept { return partition_; }
+
+  /// Among the owned atoms.
+  [[nodiscard]] const std::vector<water_molecule>& waters() const noexcept { return waters_; }
+
+  /// Changes whenever any rank's atoms do.
+  [[nodiscard]] unsigned generation() const noexcept { return generation_; }
+
+ private:
+  [[nodiscard]] bool has_ghosts() const noexcept { return partition_.ghosts() > 0; }
+
+  void synchronize() const {
+    for (const Executor& each : {main_, halo_lane_.executor(), mesh_lane_.executor()}) each.synchronize();
+  }
+
+  void refuse_capture() const {
+    if (main_.capturing()) throw state_error{"a distributed calculator's calls cannot be captured in a graph"};
+  }
+
+  void require_ready(positions_type positions) const {
+    refuse_capture();
+    if (!partitioned_) throw state_error{"a distributed calculator needs repartition() first"};
+    positions.x.require_size(partition_.owned(), "positions");
+  }
+
+  template <class Visit>
+  void each_calculator(const Visit& visit) {
+    partition_.naming_ids([&] {
+      if (local_) visit(*local_);
+      if (nonlocal_ && has_ghosts()) visit(*nonlocal_);
+    });
+    if (mesh_) visit(*mesh_);
+  }
+
+  void check_here() {
+    refuse_capture();
+    each_calculator([](any_mesh<space>& calculator) { calculator.check(); });
+  }
+
+  /// Ends the present partition, while faults can still be traced to its ids.
+  void withdraw() {
+    check_here();
+    synchronize();
+    partitioned_ = prune_nonlocal_ = has_energies_ = false;
+  }
+
+  void adopt(domain_topology share, positions_type positions, const box& cell) {
+    ++generation_;
+    if (mesh_link_) mesh_link_->send_ids(partition_.owned_ids());
+    make_calculators(positions, cell);
+    partition_.naming_ids([&] {
+      if (local_) local_->set_topology(share.local);
+      if (has_ghosts()) nonlocal_->set_topology(share.nonlocal);
+    });
+    waters_ = std::move(share.local.waters);
+  }
+
+  void make_calculators(positions_type positions, const box& cell) {
+    if (mesh_link_ && !tuned_) {
+      mesh_link_->begin_coordinates(positions);
+      mesh_link_->finish_coordinates();
+      tuned_mesh chosen{};
+      if (mesh_link_->has_mesh())
+        chosen = model_.tune(mesh_lane_.executor(), partition_.whole(), xyz(mesh_link_->positions()), cell);
+      tuned_ = ranks().broadcast(chosen, grid_.pme_rank());
+      mesh_lane_.join(main_);
+    }
+    const pme_parameters split = parameters().value_or(pme_parameters{});
+    if (grid_.has_domain() && !local_) local_ = model_.pairs(main_, split, lists_);
+    if (partition_.shell().exists() && !nonlocal_) nonlocal_ = model_.pairs(halo_lane_.executor(), split, lists_);
+    if (mesh_link_ && mesh_link_->has_mesh() && !mesh_)
+      mesh_ = model_.mesh(mesh_lane_.executor(), partition_.whole(), split);
+  }
+
+  /// All that is sent is queued before the local pairs, and all waiting for other ranks comes after them.
+  void evaluate(positions_type positions, const box& cell, const force_outputs<space>& outputs) {
+    halo<Executor, T>& shell = partition_.shell();
+    if (mesh_link_) {
+      static_cast<void>(mesh_lane_.fork(main_));
+      mesh_link_->begin_coordinates(positions);
+    }
+    if (shell.exists()) {
+      static_cast<void>(halo_lane_.fork(main_));
+      shell.begin_positions(positions, cell);
+    }
+    if (local_) local_->compute(positions, partition_.local_box(cell), outputs);
+
+    if (mesh_link_) {
+      mesh_link_->finish_coordinates();
+      if (mesh_) {
+        mesh_->compute(xyz(mesh_link_->positions()), cell,
+                       {.forces = xyz(mesh_link_->forces()), .energies = outputs.energies});
+      }
+      mesh_link_->begin_forces();
+    }
+    add_remote_forces<T, space> sum{nullptr, nullptr, outputs.forces};
+    if (shell.exists()) {
+      shell.finish_positions();
+      evaluate_nonlocal(shell, partition_.local_box(cell), outputs.energies);
+      shell.begin_forces();
+      shell.finish_forces();
+      halo_lane_.join(main_);
+      sum.nonlocal = shell.forces().data();
+    }
+    if (mesh_link_) {
+      sum.mesh = mesh_link_->finish_forces();
+      mesh_lane_.join(main_);
+    }
+    if (outputs.forces.x.given && (shell.exists() || mesh_link_)) for_each(main_, partition_.owned(), sum);
+  }
+
+  void evaluate_nonlocal(halo<Executor, T>& shell, const box& cell, bool energies) {
+    if (!has_ghosts())
+      return halo_lane_.executor().zero_bytes(shell.forces().data(), partition_.owned() * sizeof(vec3<T>));
+    if (std::exchange(prune_nonlocal_, false)) nonlocal_->prune(xyz(shell.positions()), cell);
+    nonlocal_->compute(xyz(shell.positions()), cell, {.forces = xyz(shell.forces()), .energies = energies});
+  }
+
+  Executor main_;
+  domain_grid grid_;
+  split_model<Executor> model_;
+  list_options lists_;
+  list_settings settings_;
+  side_lane<Executor> halo_lane_;
+  side_lane<Executor> mesh_lane_;
+  carriers<Executor> carriers_;
+  partition<Executor, T> partition_;
+  std::optional<mesh_link<Executor, T>> mesh_link_;
+  std::optional<tail_sums> tail_;
+  std::optional<tuned_mesh> tuned_;
+  travel_watch<Executor, T> travel_;
+  std::unique_ptr<any_pairs<space>> local_;
+  std::unique_ptr<any_pairs<space>> nonlocal_;
+  std::unique_ptr<any_mesh<space>> mesh_;
+  std::vector<water_molecule> waters_;
+  double volume_ = 1;
+  unsigned generation_ = 0;
+  bool partitioned_ = false;
+  bool prune_nonlocal_ = false;
+  bool has_energies_ = false;
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,218 @@
+#pragma once
+
+// CUDA IPC. The receiver copies straight from the sender's memory, and two shared events order the two streams:
+//
+//   sender:    pack, record `packed`  --notice-->  receiver: wait for `packed`, copy, record `copied`
+//   sender:    wait for `copied`, pack again  <--notice--
+//
+// Waiting for an event that has not been recorded yet does nothing, which is why each wait follows a notice. For the
+// same reason no event is recorded again before all its waits have been queued.
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <exception>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <sparticle/core/cuda_executor.cuh>
+#include <sparticle/distributed/detail/carrier.hpp>
+
+namespace sparticle::detail {
+
+using shared_event = std::shared_ptr<CUevent_st>;
+
+inline shared_event create_ipc_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventInterprocess), "create an event to share");
+  return {event, cudaEventDestroy};
+}
+
+inline cudaIpcEventHandle_t export_event(const shared_event& event) {
+  cudaIpcEventHandle_t handle{};
+  check(cudaIpcGetEventHandle(&handle, event.get()), "share an event");
+  return handle;
+}
+
+inline shared_event import_event(cudaIpcEventHandle_t handle) {
+  cudaEvent_t event = nullptr;
+  check(cudaIpcOpenEventHandle(&event, handle), "open another rank's event");
+  return {event, cudaEventDestroy};
+}
+
+inline cudaIpcMemHandle_t export_memory(std::byte* memory) {
+  cudaIpcMemHandle_t handle{};
+  check(cudaIpcGetMemHandle(&handle, memory), "share device memory");
+  return handle;
+}
+
+inline std::shared_ptr<std::byte> import_memory(cudaIpcMemHandle_t handle) {
+  void* memory = nullptr;
+  check(cudaIpcOpenMemHandle(&memory, handle, cudaIpcMemLazyEnablePeerAccess), "open another rank's device memory");
+  return {static_cast<std::byte*>(memory), cudaIpcCloseMemHandle};
+}
+
+class ipc_carrier final : public carrier {
+ public:
+  ipc_carrier(network& ranks, cuda_executor lane, int tag) : ranks_{ranks}, lane_{std::move(lane)}, tag_{tag} {}
+  ipc_carrier(const ipc_carrier&) = delete;
+  ipc_carrier& operator=(const ipc_carrier&) = delete;
+  ipc_carrier(ipc_carrier&&) = delete;
+  ipc_carrier& operator=(ipc_carrier&&) = delete;
+
+  /// What has been shared may go only after the peers have closed it. If they cannot be asked, it stays.
+  ~ipc_carrier() override {
+    try {
+      cudaStreamSynchronize(lane_.stream());
+      if (std::uncaught_exceptions() <= exceptions_) {
+        ranks_.announcing([&] { disconnect(); });
+        return;
+      }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next collective call reports it
+    }
+    abandon(outbox_);
+    abandon(packed_);
+    abandon(copied_);
+  }
+
+  void connect(const mailbox& outgoing, const mailbox& incoming) override {
+    exchange_addresses(outgoing, incoming);
+    exchange_event_handles(outgoing);  // The answer also says that the peer has closed the old outbox.
+    outbox_ = outgoing.memory;
+    inbox_ = incoming.memory;
+  }
+
+  void reclaim() override {
+    if (copied_notices_.handles.empty()) return;
+    ranks_.wait(copied_notices_);
+    for (const auto& [peer, copied] : readers_)
+      check(cudaStreamWaitEvent(lane_.stream(), copied.get()), "order two ranks");
+  }
+
+  void begin() override {
+    if (readers_.empty()) return;
+    check(cudaEventRecord(packed_.get(), lane_.stream()), "record a shared event");
+    for (const auto& [peer, copied] : readers_) {
+      send_event_notice(peer, packed_tag);
+      ranks_.receive(copied_notices_, nullptr, 0, peer, tag_ + copied_tag);
+    }
+  }
+
+  void finish() override {
+    for (const auto& [peer, from] : sources_) {
+      receive_event_notice(peer, packed_tag);
+      check(cudaStreamWaitEvent(lane_.stream(), from.packed.get()), "order two ranks");
+      for (const part& one : from.parts)
+        lane_.copy_bytes(from.outbox.get() + one.from, inbox_.get() + one.to, one.bytes);
+    }
+    if (!sources_.empty()) check(cudaEventRecord(copied_.get(), lane_.stream()), "record a shared event");
+    for (const auto& [peer, from] : sources_) send_event_notice(peer, copied_tag);
+    ranks_.wait(notices_);
+  }
+
+ private:
+  static constexpr int packed_tag = 0;
+  static constexpr int copied_tag = 1;
+  static constexpr int address_tag = 2;
+  static constexpr int answer_tag = 3;
+
+  /// Where one message lies in its sender's memory.
+  struct address {
+    cudaIpcMemHandle_t memory;
+    cudaIpcEventHandle_t packed;
+    const std::byte* identity;  ///< The sender's own pointer. A new outbox is made while the old lives, so it differs.
+    std::size_t offset;
+  };
+
+  struct part {
+    std::size_t from;
+    std::size_t to;
+    std::size_t bytes;
+  };
+
+  struct source {
+    shared_event packed;
+    std::shared_ptr<std::byte> outbox;
+    const std::byte* identity = nullptr;
+    std::vector<part> parts;
+  };
+
+  /// A notice has no contents: it says that an event has been recorded.
+  void send_event_notice(int peer, int kind) { ranks_.send(notices_, nullptr, 0, peer, tag_ + kind); }
+
+  void receive_event_notice(int peer, int kind) {
+    requests notice;
+    ranks_.receive(notice, nullptr, 0, peer, tag_ + kind);
+    ranks_.wait(notice);
+  }
+
+  void exchange_addresses(const mailbox& outgoing, const mailbox& incoming) {
+    const auto held = std::make_shared<std::vector<address>>(incoming.messages.size() + outgoing.messages.size());
+    requests pending{held};
+    address* next = held->data();
+    for (const message& one : incoming.messages)
+      ranks_.receive(pending, next++, sizeof(address), one.peer, tag_ + address_tag);
+    for (const message& one : outgoing.messages) {
+      *next = {export_memory(outgoing.memory.get()), export_event(packed_), outgoing.memory.get(), one.offset};
+      ranks_.send(pending, next++, sizeof(address), one.peer, tag_ + address_tag);
+    }
+    ranks_.wait(pending);
+
+    for (auto& [peer, from] : sources_) from.parts.clear();
+    for (std::size_t k = 0; k < incoming.messages.size(); ++k) {
+      const message& one = incoming.messages[k];
+      const address& there = (*held)[k];
+      source& from = sources_[one.peer];
+      if (!from.packed) from.packed = import_event(there.packed);
+      if (from.identity != there.identity) from.outbox = import_memory(there.memory);
+      from.identity = there.identity;
+      from.parts.push_back({there.offset, one.offset, one.bytes});
+    }
+  }
+
+  void exchange_event_handles(const mailbox& outgoing) {
+    for (const message& one : outgoing.messages) readers_.try_emplace(one.peer);
+    const auto held = std::make_shared<std::vector<cudaIpcEventHandle_t>>(readers_.size() + 1, export_event(copied_));
+    requests pending{held};
+    cudaIpcEventHandle_t* next = held->data();
+    for (const auto& [peer, copied] : readers_) ranks_.receive(pending, next++, sizeof(*next), peer, tag_ + answer_tag);
+    for (const auto& [peer, from] : sources_) ranks_.send(pending, next, sizeof(*next), peer, tag_ + answer_tag);
+    ranks_.wait(pending);
+    next = held->data();
+    for (auto& [peer, copied] : readers_) {
+      if (!copied) copied = import_event(*next);
+      ++next;
+    }
+  }
+
+  void disconnect() {
+    ranks_.wait(copied_notices_);
+    std::vector<int> peers;
+    for (const auto& [peer, from] : sources_) peers.push_back(peer);
+    for (const auto& [peer, copied] : readers_) peers.push_back(peer);
+    sources_.clear();
+    readers_.clear();
+    for (const int peer : peers) {
+      ranks_.send(notices_, nullptr, 0, peer, tag_ + answer_tag);
+      ranks_.receive(notices_, nullptr, 0, peer, tag_ + answer_tag);
+    }
+    ranks_.wait(notices_);
+  }
+
+  network& ranks_;
+  cuda_executor lane_;
+  int tag_;
+  int exceptions_ = std::uncaught_exceptions();
+  shared_event packed_ = create_ipc_event();
+  shared_event copied_ = create_ipc_event();
+  std::shared_ptr<std::byte> outbox_;
+  std::shared_ptr<std::byte> inbox_;
+  std::map<int, source> sources_;
+  std::map<int, shared_event> readers_;  ///< Each with its `copied`.
+  requests notices_;
+  requests copied_notices_;
+};
+
+}  // namespace sparticle::detail

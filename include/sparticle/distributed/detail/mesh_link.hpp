@@ -1,0 +1,116 @@
+#pragma once
+
+// Between the domains and the rank with PME's mesh. That rank keeps the whole system in the order of the ids, so its
+// calculator never needs a new topology.
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <sparticle/distributed/detail/channel.hpp>
+#include <sparticle/distributed/detail/halo.hpp>
+
+namespace sparticle::detail {
+
+/// One thread takes one number. A place in the messages is padding if its id is negative.
+template <real T, bool ToMessages>
+struct reorder_by_id {
+  const int* id_at;
+  const T* from;
+  T* to;
+
+  SPARTICLE_HD void operator()(std::size_t number) const {
+    const int id = id_at[number / 3];
+    if (id < 0) return;
+    const std::size_t by_id = std::size_t{3} * id + number % 3;
+    to[ToMessages ? number : by_id] = from[ToMessages ? by_id : number];
+  }
+};
+
+/// All its work is on one stream.
+template <executor Executor, real T>
+class mesh_link {
+  using space = typename Executor::space;
+  using vectors = particle_view<space, field::position<T>>;
+
+ public:
+  mesh_link(const Executor& lane, const domain_grid& grid, const carriers<Executor>& choice, std::size_t atoms)
+      : grid_{grid},
+        lane_{lane},
+        positions_{lane.template allocate<vec3<T>>(has_mesh() ? atoms : 0)},
+        forces_{lane.template allocate<vec3<T>>(has_mesh() ? atoms : 0)},
+        coordinates_{network_of(grid.ranks()), choice, lane, to_the_mesh()},
+        results_{network_of(grid.ranks()), choice, lane, to_the_mesh().reversed()} {}
+
+  [[nodiscard]] bool has_mesh() const noexcept { return grid_.ranks().rank() == grid_.pme_rank(); }
+
+  /// Tells the mesh's rank which atoms each domain has. Collective.
+  void send_ids(host_view<const std::int64_t> ids) {
+    owned_ = ids.size();
+    const auto by_rank = network_of(grid_.ranks()).gather(std::vector<int>(ids.begin(), ids.end()), grid_.pme_rank());
+    std::vector<int> id_at;
+    std::vector<std::size_t> counts;
+    for (int rank = 0; has_mesh() && rank < grid_.domains(); ++rank) {
+      id_at.insert(id_at.end(), by_rank[rank].begin(), by_rank[rank].end());
+      counts.push_back(padded(by_rank[rank].size()));
+      id_at.resize(padded(id_at.size()), -1);
+    }
+    id_at_ = to_buffer(lane_, id_at);
+    const std::vector own(grid_.has_domain() ? 1 : 0, padded(owned_));
+    coordinates_.resize(vectors{}, own, counts);
+    results_.resize(vectors{}, counts, own);
+    // The padding travels too.
+    const view<std::byte, space> first = coordinates_.outbox();
+    const view<std::byte, space> second = results_.outbox();
+    lane_.zero_bytes(first.data(), first.size());
+    lane_.zero_bytes(second.data(), second.size());
+  }
+
+  void begin_coordinates(input_vectors<space> owned) {
+    for_each(lane_, owned_, copy_position<T, space>{owned, reinterpret_cast<vec3<T>*>(coordinates_.outbox().data())});
+    coordinates_.begin();
+  }
+
+  /// Fills `positions` on the mesh's rank.
+  void finish_coordinates() {
+    const auto* const numbers = reinterpret_cast<const T*>(coordinates_.finish().data());
+    for_each(lane_, 3 * id_at_.size(),
+             reorder_by_id<T, false>{id_at_.data(), numbers, reinterpret_cast<T*>(positions_.data())});
+  }
+
+  /// Sends `forces` from the mesh's rank.
+  void begin_forces() {
+    auto* const numbers = reinterpret_cast<T*>(results_.outbox().data());
+    for_each(lane_, 3 * id_at_.size(),
+             reorder_by_id<T, true>{id_at_.data(), reinterpret_cast<T*>(forces_.data()), numbers});
+    results_.begin();
+  }
+
+  /// Those on the owned atoms.
+  [[nodiscard]] const vec3<T>* finish_forces() { return reinterpret_cast<const vec3<T>*>(results_.finish().data()); }
+
+  [[nodiscard]] view<vec3<T>, space> positions() noexcept { return positions_.view(); }
+  [[nodiscard]] view<vec3<T>, space> forces() noexcept { return forces_.view(); }
+
+ private:
+  /// Four vectors fill a multiple of 16 bytes, so the messages together are one array.
+  static std::size_t padded(std::size_t atoms) { return (atoms + 3) / 4 * 4; }
+
+  [[nodiscard]] peers to_the_mesh() const {
+    peers route;
+    if (grid_.has_domain()) route.to.push_back(grid_.pme_rank());
+    for (int rank = 0; has_mesh() && rank < grid_.domains(); ++rank) route.from.push_back(rank);
+    return route;
+  }
+
+  const domain_grid& grid_;
+  Executor lane_;
+  std::size_t owned_ = 0;
+  executor_buffer<int, Executor> id_at_;
+  executor_buffer<vec3<T>, Executor> positions_;
+  executor_buffer<vec3<T>, Executor> forces_;
+  channel<Executor> coordinates_;
+  channel<Executor> results_;
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,143 @@
+#pragma once
+
+// Which atoms a rank owns, which ghosts it has, and the topology that goes with them.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <sparticle/distributed/detail/audit.hpp>
+#include <sparticle/distributed/detail/halo.hpp>
+#include <sparticle/distributed/detail/migration.hpp>
+#include <sparticle/distributed/detail/shared_topology.hpp>
+#include <sparticle/neighbors/detail/cell.hpp>
+
+namespace sparticle::detail {
+
+template <executor Executor, real T>
+class partition {
+ public:
+  /// Collective. `grid` must outlive it.
+  partition(const Executor& main, const Executor& halo_lane, const domain_grid& grid, const carriers<Executor>& choice,
+            const topology& whole, int type_count, double cutoff)
+      : main_{main},
+        halo_lane_{halo_lane},
+        grid_{grid},
+        cutoff_{cutoff},
+        topology_{whole, type_count},
+        atom_census_{static_cast<std::int64_t>(topology_.size())},
+        pair_census_{topology_.special_pairs()},
+        migration_{main, grid, choice, leaders_of(topology_.whole())},
+        halo_{halo_lane, grid, choice} {
+    require_agreement(
+        ranks(),
+        std::array{static_cast<double>(topology_.size()), static_cast<double>(topology_.special_pairs()), cutoff},
+        "the topology or the cut-off");
+  }
+
+  /// Moves the atoms to their owners, and brings the ghosts. Returns the domain's topology, unless `may_keep` holds on
+  /// all ranks and none has changed. Collective, and waits.
+  template <class... Fields>
+  [[nodiscard]] std::optional<domain_topology> assign(particle_set<Executor, Fields...>& atoms, const box& cell,
+                                                      double buffer, bool may_keep) {
+    require_agreement(ranks(), cell, "the box");
+    radius_ = ranks().template reduce<double>({migration_.wrap(atoms.view(), cell)}, MPI_MAX)[0];
+    const double depth = cutoff_ + buffer + margin(cell);
+    require(depth <= grid_.thickness(cell), "the ", grid_.shape().x, " x ", grid_.shape().y, " x ", grid_.shape().z,
+            " domains are ", grid_.thickness(cell), " thick, but need ", depth, ": the cut-off of ", cutoff_,
+            ", the lists' outer buffer of ", buffer, " and twice the molecules' radius of ", radius_,
+            "; use fewer ranks");
+    migration_.send_home(atoms, cell);
+
+    const auto anchors = migration_.find_anchors(atoms.view(), cell);
+    std::vector<std::int64_t> ids = to_vector(main_, atoms.template get<field::id>());
+    if (halo_.exists()) {
+      halo_.choose(anchors, ids, cell, depth);
+      halo_.begin_positions(xyz(atoms.template get<field::position<T>>()), cell);
+      halo_.finish_positions();
+    }
+    // With one domain no image is a ghost, so the same ids mean the same topology.
+    if (!ranks().any(!may_keep || grid_.domains() > 1 || ids != ids_)) return std::nullopt;
+    ids_ = std::move(ids);
+    owned_ = atoms.size();
+    atom_census_.enter(owned_ids());
+    atom_census_.count(ranks(), [](std::int64_t id, std::uint64_t times) {
+      throw invalid_argument{text("the ranks have ", times, " atoms with the id ", id, "; each id must stand once")};
+    });
+    return share_topology(cell, cutoff_ + buffer);
+  }
+
+  /// The most that the domains leave for the lists' outer buffer, with the molecules as last seen.
+  [[nodiscard]] double widest_buffer(const box& cell) const { return grid_.thickness(cell) - cutoff_ - margin(cell); }
+
+  /// Ghosts stand in for the images along the axes that are cut.
+  [[nodiscard]] box local_box(const box& cell) const {
+    vec3<bool> periodic = cell.periodic();
+    for (int axis = 0; axis < 3; ++axis) periodic[axis] = periodic[axis] && grid_.shape()[axis] == 1;
+    return {cell.edge(0), cell.edge(1), cell.edge(2), periodic};
+  }
+
+  /// Runs `work`, and turns the index of an atom or ghost in its error into an id.
+  template <class Work>
+  void naming_ids(const Work& work) const {
+    try {
+      work();
+    } catch (const atom_error& fault) {
+      throw atom_error{static_cast<std::size_t>(ids_.at(fault.atom())), fault.cause()};
+    }
+  }
+
+  [[nodiscard]] const topology& whole() const noexcept { return topology_.whole(); }
+  [[nodiscard]] halo<Executor, T>& shell() noexcept { return halo_; }
+  [[nodiscard]] host_view<const std::int64_t> owned_ids() const noexcept { return {ids_.data(), owned_}; }
+  [[nodiscard]] std::size_t owned() const noexcept { return owned_; }
+  [[nodiscard]] std::size_t ghosts() const noexcept { return ids_.size() - owned_; }
+
+ private:
+  [[nodiscard]] network& ranks() const { return network_of(grid_.ranks()); }
+
+  /// Ghosts are chosen by their anchors, and both molecules of a pair may reach towards each other.
+  [[nodiscard]] double margin(const box& cell) const {
+    const double extent = norm(grid_.options().origin) + norm(cell.edge(0)) + norm(cell.edge(1)) + norm(cell.edge(2));
+    return 2 * radius_ + 16 * epsilon<T> * extent;
+  }
+
+  /// An exclusion is for the nearest image. Within `reach` that is the only one, since a domain is thicker.
+  [[nodiscard]] domain_topology share_topology(const box& cell, double reach) {
+    const auto at = halo_.exists() ? to_vector(halo_lane_, halo_.positions()) : std::vector<vec3<T>>{};
+    const box within = local_box(cell);
+    const lattice<double> images{change_basis(within, reduce_basis(within))};
+    domain_topology share = topology_.share(ids_, owned_, halo_.ghost_counts(), [&](int first, int second) {
+      if (at.empty()) return true;
+      const vec3<double> offset = at[first].template as<double>() - at[second].template as<double>();
+      return dot(offset, offset) < reach * reach || norm(images.nearest_image(offset)) < reach;
+    });
+    pair_census_.enter(share.special_pairs);
+    pair_census_.count(ranks(), [&](std::int64_t pair, std::uint64_t /*times*/) {
+      const auto [first, second] = topology_.atoms_of(pair);
+      throw invalid_argument{text("the atoms of the excluded or scaled pair (", first, ", ", second,
+                                  ") are too far apart; with several domains the limit is the cut-off plus the lists' "
+                                  "outer buffer, ",
+                                  reach)};
+    });
+    return share;
+  }
+
+  Executor main_;
+  Executor halo_lane_;
+  const domain_grid& grid_;
+  double cutoff_;
+  shared_topology topology_;
+  census atom_census_;
+  census pair_census_;
+  migration<Executor, T> migration_;
+  halo<Executor, T> halo_;
+  std::vector<std::int64_t> ids_;  ///< Of the owned atoms, then the ghosts.
+  std::size_t owned_ = 0;
+  double radius_ = 0;
+};
+
+}  // namespace sparticle::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/distributed/communicator.hpp>
+#include <sparticle/particles/domain.hpp>
+
+namespace sparticle {
+
+/// How data goes from one rank's GPU to another's.
+enum class transport : std::uint8_t {
+  automatic,   ///< For each pair of ranks, the first of the others that works.
+  ipc,         ///< CUDA IPC, for ranks on one node: from device to device, and no host thread waits for the GPU.
+  direct_mpi,  ///< MPI is given the executor's own memory. On a GPU that needs a CUDA-aware MPI.
+  staged,      ///< Through pinned host memory.
+};
+
+struct domain_options {
+  std::optional<vec3<int>> shape{};  ///< Domains along each box vector. Default: as thick as they can be.
+  vec3<double> origin{};             ///< The corner of the box from which the domains are cut.
+  bool dedicated_pme_rank = false;   ///< The last rank gets no domain. It has PME's mesh either way.
+  sparticle::transport transport = transport::automatic;
+};
+
+/// Cuts the box into equal bricks, in fractional coordinates, and gives one to each rank.
+class domain_grid {
+ public:
+  /// Collective. The box only guides the choice of a shape, and may change later.
+  domain_grid(communicator ranks, const box& cell, const domain_options& options = {})
+      : ranks_{std::move(ranks)}, options_{options} {
+    detail::network& network = detail::network_of(ranks_);
+    network.guard([&] {
+      const int domains = ranks_.size() - (options.dedicated_pme_rank ? 1 : 0);
+      detail::require(domains > 0, "a dedicated PME rank needs 2 ranks or more, and there is 1");
+      detail::require(std::isfinite(norm(options.origin)), "the domains' origin is not finite");
+      shape_ = options.shape ? *options.shape : thickest_shape(domains, cell);
+      detail::require(std::min({shape_.x, shape_.y, shape_.z}) > 0 && 1.0 * shape_.x * shape_.y * shape_.z == domains,
+                      "the grid of domains is ", shape_.x, " x ", shape_.y, " x ", shape_.z, ", but there are ",
+                      domains, " ranks to own them");
+      const domain_options first = network.broadcast(options, 0);
+      detail::require(network.broadcast(shape_, 0) == shape_ && first.origin == options.origin &&
+                          first.transport == options.transport,
+                      "the box or the domain options differ from those of rank 0");
+    });
+  }
+
+  [[nodiscard]] const communicator& ranks() const noexcept { return ranks_; }
+  [[nodiscard]] const domain_options& options() const noexcept { return options_; }
+  [[nodiscard]] vec3<int> shape() const noexcept { return shape_; }
+
+  /// The ranks below this number have a domain each.
+  [[nodiscard]] int domains() const noexcept { return shape_.x * shape_.y * shape_.z; }
+  [[nodiscard]] bool has_domain() const noexcept { return ranks_.rank() < domains(); }
+  [[nodiscard]] int pme_rank() const noexcept { return ranks_.size() - 1; }
+
+  /// This rank's brick.
+  [[nodiscard]] domain home(const box& cell) const {
+    domain brick{cell, options_.origin};
+    for (int axis = 0; axis < 3; ++axis) {
+      brick.low[axis] = static_cast<double>(place()[axis]) / shape_[axis];
+      brick.high[axis] = static_cast<double>(place()[axis] + 1) / shape_[axis];
+    }
+    return brick;
+  }
+
+  /// The rank of the domain that is so many steps away, round the box if need be.
+  [[nodiscard]] int neighbor(direction step) const {
+    int rank = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      rank = rank * shape_[axis] + (place()[axis] + step[axis] % shape_[axis] + shape_[axis]) % shape_[axis];
+    }
+    return rank;
+  }
+
+  /// The least height of a domain across an axis that is cut. Infinite for one domain.
+  [[nodiscard]] double thickness(const box& cell) const { return thickness(shape_, cell); }
+
+ private:
+  static double thickness(vec3<int> shape, const box& cell) {
+    double least = INFINITY;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (shape[axis] > 1) least = std::min(least, cell.height(axis) / shape[axis]);
+    }
+    return least;
+  }
+
+  /// Of equally thick ones, that with the least surface.
+  static vec3<int> thickest_shape(int domains, const box& cell) {
+    const auto surface = [&](vec3<int> shape) {
+      double sum = 0;
+      for (int axis = 0; axis < 3; ++axis) sum += shape[axis] > 1 ? shape[axis] / cell.height(axis) : 0;
+      return sum;
+    };
+    vec3<int> best{domains, 1, 1};
+    for (int x = domains; x > 0; --x) {
+      for (int y = domains / x; y > 0; --y) {
+        if (domains % (x * y) != 0) continue;
+        const vec3<int> trial{x, y, domains / (x * y)};
+        const double gain = thickness(trial, cell) / thickness(best, cell);
+        if (gain > 1.001 || (gain > 0.999 && surface(trial) < 0.999 * surface(best))) best = trial;
+      }
+    }
+    return best;
+  }
+
+  [[nodiscard]] vec3<int> place() const {
+    if (!has_domain()) throw state_error{"the dedicated PME rank has no domain"};
+    const int rank = ranks_.rank();
+    return {rank / (shape_.y * shape_.z), rank / shape_.z % shape_.y, rank % shape_.z};
+  }
+
+  communicator ranks_;
+  domain_options options_;
+  vec3<int> shape_{1, 1, 1};
+};
+
+}  // namespace sparticle

@@ -1,0 +1,258 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sparticle/distributed/calculator.hpp>
+#include <sparticle/dynamics/detail/list_planner.hpp>
+#include <sparticle/dynamics/detail/run_steps.hpp>
+
+namespace sparticle {
+
+/// A `simulation` that is spread over MPI ranks, with the same steps from the same start. The constructor and every
+/// member that is not const are collective. Include it through <sparticle/distributed/host.hpp> or
+/// <sparticle/distributed/cuda.cuh>.
+template <executor Executor, real T>
+class distributed_simulation {
+ public:
+  using space = typename Executor::space;
+
+  /// `moving` and `start` are the whole system's, and the same on every rank. Rigid waters must be the topology's.
+  /// `calculator` must outlive the simulation, which takes over its lists. Waits.
+  distributed_simulation(distributed_calculator<Executor, T>& calculator, const body_description& moving,
+                         const initial_state& start, const simulation_options& options)
+      : engine_{*calculator.engine_}, moving_{moving}, options_{options}, box_{start.box}, step_{options.first_step} {
+    engine_.ranks().guard([&] {
+      detail::checked(options);
+      take_share(start);
+      use(options.lists ? *options.lists : planned_lists());
+      repartition();
+      control_.emplace(*bodies_, options);
+      integrator_.emplace(*bodies_, verlet_options{options.time_step, engine_.cutoff() / 2});
+      evaluate_afresh();
+    });
+  }
+
+  distributed_simulation(const distributed_simulation&) = delete;
+  distributed_simulation& operator=(const distributed_simulation&) = delete;
+  distributed_simulation(distributed_simulation&&) = delete;
+  distributed_simulation& operator=(distributed_simulation&&) = delete;
+  ~distributed_simulation() = default;
+
+  /// Takes so many steps. It waits at each repartition and for the thermostat, but not at the end.
+  void run(std::int64_t steps) {
+    engine_.ranks().guard([&] {
+      detail::require(steps >= 0, "the number of steps is ", steps, "; it must be 0 or more");
+      for (const std::int64_t last = step_ + steps; step_ < last;) {
+        const std::int64_t stop = std::min(last, control_->next_stop(step_));
+        for (bool first = true; step_ < stop; first = false) advance(first);
+        integrator_->end_step(array<position>(), array<velocity>(), xyz(forces_), box_);
+        control_->apply(step_, array<velocity>());
+      }
+    });
+  }
+
+  /// The whole system's energies, temperature and pressure, on every rank. Waits.
+  [[nodiscard]] observables measure() {
+    return engine_.ranks().guard([&] {
+      if (!measured_) evaluate_afresh();
+      observables now{step_, engine_.energies()};
+      now.potential = now.nonbonded.total();
+      now.pressure = now.nonbonded.virial;
+      control_->complete(now, array<position>(), array<velocity>(), xyz(forces_), box_);
+      return now;
+    });
+  }
+
+  /// Waits, and throws on all ranks what the steps so far have found.
+  void check() {
+    engine_.ranks().guard([&] { check_steps(); });
+  }
+
+  /// All atoms in the order of their ids, on rank 0; the other ranks get none. Positions are unwrapped. Waits.
+  [[nodiscard]] initial_state gather() {
+    return engine_.ranks().guard([&] {
+      const auto positions = to_vector(executor(), atoms_.template get<position>());
+      const auto velocities = to_vector(executor(), atoms_.template get<velocity>());
+      const auto images = to_vector(executor(), atoms_.template get<field::image>());
+      std::vector<record> own(atoms_.size());
+      for (std::size_t atom = 0; atom < own.size(); ++atom) {
+        own[atom] = {engine_.atoms().owned_ids()[atom], positions[atom], velocities[atom], images[atom]};
+      }
+      initial_state whole{box_};
+      for (const std::vector<record>& some : engine_.ranks().gather(std::move(own), 0)) {
+        whole.positions.resize(moving_.masses.size());
+        whole.velocities.resize(moving_.masses.size());
+        for (const auto& [id, at, speed, image] : some) {
+          whole.positions[id] = at.template as<double>() + box_.to_cartesian(image.template as<double>());
+          whole.velocities[id] = speed.template as<double>();
+        }
+      }
+      return whole;
+    });
+  }
+
+  /// This rank's atoms, for reading. Valid until the next call that is not const.
+  [[nodiscard]] view<const std::int64_t, space> ids() const { return atoms_.template get<field::id>(); }
+  [[nodiscard]] view<const vec3<T>, space> positions() const { return atoms_.template get<position>(); }
+  [[nodiscard]] view<const vec3<T>, space> velocities() const { return atoms_.template get<velocity>(); }
+  [[nodiscard]] view<const vec3<T>, space> forces() const noexcept { return forces_.view(); }
+
+  [[nodiscard]] std::int64_t step() const noexcept { return step_; }
+  [[nodiscard]] const list_options& lists() const noexcept { return lists_; }
+
+ private:
+  using position = field::position<T>;
+  using velocity = field::velocity<T>;
+  using atom_set = particle_set<Executor, position, velocity, field::id, field::image>;
+
+  struct record {
+    std::int64_t id;
+    vec3<T> position;
+    vec3<T> velocity;
+    vec3<int> image;
+  };
+
+  [[nodiscard]] const Executor& executor() const noexcept { return engine_.executor(); }
+
+  template <class Field>
+  [[nodiscard]] xyz_view<T, space> array() {
+    return xyz(atoms_.template get<Field>());
+  }
+
+  /// Any division will do, since the first repartition sorts it out.
+  void take_share(const initial_state& start) {
+    const topology& whole = engine_.atoms().whole();
+    const std::vector<int> leaders = detail::leaders_of(whole);
+    detail::require(moving_.masses.size() == whole.size(), "there are ", whole.size(), " atoms but ",
+                    moving_.masses.size(), " masses");
+    detail::require(
+        moving_.waters.empty() || detail::leaders_of({.types = whole.types, .waters = moving_.waters}) == leaders,
+        "the rigid waters must be those of the topology, which decide what migrates together");
+    bodies<Executor, T> all{executor(), moving_};
+    const detail::first_motion<Executor, T> first{all, start, options_};
+    const auto domains = static_cast<std::size_t>(engine_.grid().domains());
+    std::vector<std::int64_t> ids;
+    for (std::size_t id = 0; id < leaders.size(); ++id) {
+      if (static_cast<int>(leaders[id] * domains / leaders.size()) == engine_.ranks().rank())
+        ids.push_back(static_cast<std::int64_t>(id));
+    }
+    atoms_.resize(ids.size());
+    const auto fill = [&](view<const vec3<T>, space> from, view<vec3<T>, space> to) {
+      const std::vector<vec3<T>> values = to_vector(executor(), from);
+      std::vector<vec3<T>> own(ids.size());
+      std::transform(ids.begin(), ids.end(), own.begin(), [&](std::int64_t id) { return values[id]; });
+      sparticle::copy(executor(), own, to);
+      executor().synchronize();
+    };
+    sparticle::copy(executor(), ids, atoms_.template get<field::id>());
+    executor().zero_bytes(atoms_.template get<field::image>().data(), ids.size() * sizeof(vec3<int>));
+    fill(first.positions, atoms_.template get<position>());
+    fill(first.velocities, atoms_.template get<velocity>());
+  }
+
+  /// Rank 0 plans for all, with no buffer wider than the domains allow.
+  [[nodiscard]] list_options planned_lists() {
+    use({list_lifetime::scheduled, 0.0, 0.0, 1, 1});
+    repartition();
+    pair_profile pairs = engine_.grid().has_domain() ? engine_.pair_terms() : pair_profile{};
+    pairs.density = engine_.ranks().template reduce<double>({pairs.density}, MPI_MAX)[0];
+    list_options chosen;
+    if (engine_.ranks().rank() == 0) {
+      constexpr double host_microseconds = 0.1;       // An atom's share of making a domain's topology.
+      const double margin = 0.01 * engine_.cutoff();  // The molecules' radius varies by rounding.
+      chosen =
+          detail::list_planner{
+              pairs,         engine_.atoms().whole(), moving_, options_.time_step, detail::thermal_energy(options_),
+              options_.drift}
+              .choose({}, {engine_.atoms().widest_buffer(box_) - margin,
+                           engine_.grid().domains() > 1 ? host_microseconds : 0});
+    }
+    return engine_.ranks().broadcast(chosen, 0);
+  }
+
+  void use(const list_options& lists) {
+    engine_.set_list_options(lists);
+    lists_ = lists;
+    if (lists_.prune_interval <= 0) lists_.prune_interval = lists_.rebuild_interval;
+  }
+
+  void repartition() {
+    if (integrator_) check_steps();
+    detail::naming_the_step(step_, [&] { engine_.repartition(atoms_, box_); });
+    age_ = 0;
+    if (bodies_ && generation_ == engine_.generation()) return;
+    generation_ = engine_.generation();
+    body_description own{{}, moving_.waters.empty() ? moving_.waters : engine_.waters(), moving_.geometry};
+    for (const std::int64_t id : engine_.atoms().owned_ids()) own.masses.push_back(moving_.masses[id]);
+    // Assigned in place, since the integrator and the thermostat point to it.
+    bodies_ = bodies<Executor, T, sum_over_ranks>{executor(), own, {engine_.grid().ranks()}};
+    forces_ = executor().template allocate<vec3<T>>(atoms_.size());
+  }
+
+  void evaluate(bool measuring) {
+    detail::naming_the_step(
+        step_, [&] { engine_.compute(array<position>(), box_, {.forces = xyz(forces_), .energies = measuring}); });
+    measured_ = measuring;
+  }
+
+  void evaluate_afresh() {
+    repartition();
+    evaluate(true);
+    check_steps();
+  }
+
+  void advance(bool from_whole_step) {
+    if (from_whole_step) {
+      integrator_->begin_step(array<position>(), array<velocity>(), xyz(forces_), box_);
+    } else {
+      integrator_->next_step(array<position>(), array<velocity>(), xyz(forces_), box_);
+    }
+    ++step_;
+    ++age_;
+    if (lists_.lifetime == list_lifetime::checked) {
+      if (engine_.needs_repartition(array<position>(), box_)) repartition();
+    } else if (age_ == lists_.rebuild_interval) {
+      repartition();
+    } else if (age_ % lists_.prune_interval == 0) {
+      engine_.prune(array<position>(), box_);
+    }
+    evaluate(false);
+  }
+
+  /// A fault in a calculator spoils forces on other ranks too, so all calculators speak before any integrator does.
+  void check_steps() {
+    std::optional<unstable_error> blow_up;
+    try {
+      integrator_->check();
+    } catch (const unstable_error& found) {
+      const std::string cause = found.cause();
+      blow_up.emplace(options_.first_step + found.step(), engine_.atoms().owned_ids()[found.atom()],
+                      cause.substr(0, cause.rfind(" (step")));
+    }
+    detail::naming_the_step(blow_up ? blow_up->step() : step_, [&] { engine_.check(); });
+    if (blow_up) throw unstable_error{*blow_up};
+    engine_.ranks().barrier();
+  }
+
+  detail::domain_engine<Executor, T>& engine_;
+  body_description moving_;
+  simulation_options options_;
+  box box_;
+  std::int64_t step_;
+  atom_set atoms_{engine_.executor()};
+  executor_buffer<vec3<T>, Executor> forces_;
+  std::optional<bodies<Executor, T, sum_over_ranks>> bodies_;
+  std::optional<detail::velocity_control<Executor, T, sum_over_ranks>> control_;
+  std::optional<verlet<Executor, T, sum_over_ranks>> integrator_;
+  list_options lists_;
+  unsigned generation_ = 0;
+  int age_ = 0;  ///< Steps since the last repartition.
+  bool measured_ = false;
+};
+
+}  // namespace sparticle

@@ -1,0 +1,157 @@
+#pragma once
+
+// A force field taken apart into pairs, mesh and tail, for work that is spread over domains. The policies' types end
+// here, so that the code which deals with domains is compiled once for all of them.
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include <sparticle/forces/calculator.hpp>
+#include <sparticle/forces/mesh_calculator.hpp>
+
+namespace sparticle::detail {
+
+/// The calls that both calculators have.
+template <memory_space Space>
+class any_mesh {
+ public:
+  any_mesh() = default;
+  any_mesh(const any_mesh&) = delete;
+  any_mesh& operator=(const any_mesh&) = delete;
+  any_mesh(any_mesh&&) = delete;
+  any_mesh& operator=(any_mesh&&) = delete;
+  virtual ~any_mesh() = default;
+
+  virtual void compute(input_vectors<Space> positions, const box& cell, const force_outputs<Space>& outputs) = 0;
+  [[nodiscard]] virtual energy_terms energies() = 0;
+  virtual void check() = 0;
+};
+
+template <memory_space Space>
+class any_pairs : public any_mesh<Space> {
+ public:
+  virtual void set_topology(const topology& atoms) = 0;
+  virtual void set_list_options(const list_options& lists) = 0;
+  virtual void rebuild(input_vectors<Space> positions, const box& cell) = 0;
+  virtual void prune(input_vectors<Space> positions, const box& cell) = 0;
+  [[nodiscard]] virtual pair_profile pair_terms() const = 0;
+};
+
+template <class Calculator, class Interface = any_mesh<typename Calculator::space>>
+class erased_mesh : public Interface {
+ protected:
+  using space = typename Calculator::space;
+
+ public:
+  explicit erased_mesh(Calculator calculator) : inner_{std::move(calculator)} {}
+
+  void compute(input_vectors<space> positions, const box& cell, const force_outputs<space>& outputs) override {
+    inner_.compute(positions, cell, outputs);
+  }
+  [[nodiscard]] energy_terms energies() override { return inner_.energies(); }
+  void check() override { inner_.check(); }
+
+ protected:
+  [[nodiscard]] Calculator& inner() noexcept { return inner_; }
+  [[nodiscard]] const Calculator& inner() const noexcept { return inner_; }
+
+ private:
+  Calculator inner_;
+};
+
+template <class Calculator>
+class erased_pairs final : public erased_mesh<Calculator, any_pairs<typename Calculator::space>> {
+  using space = typename Calculator::space;
+
+ public:
+  using erased_mesh<Calculator, any_pairs<space>>::erased_mesh;
+
+  void set_topology(const topology& atoms) override { this->inner().set_topology(atoms); }
+  void set_list_options(const list_options& lists) override { this->inner().set_list_options(lists); }
+  void rebuild(input_vectors<space> positions, const box& cell) override { this->inner().rebuild(positions, cell); }
+  void prune(input_vectors<space> positions, const box& cell) override { this->inner().prune(positions, cell); }
+  [[nodiscard]] pair_profile pair_terms() const override { return this->inner().pair_terms(); }
+};
+
+/// The members that take `parameters` ignore them if there is no mesh.
+template <executor Executor>
+struct split_model {
+  using space = typename Executor::space;
+
+  double cutoff = 0;
+  int type_count = 0;
+  std::optional<pme_parameters> given_parameters{};
+  std::function<std::optional<tail_sums>(const topology& whole)> tail{};
+  std::function<std::unique_ptr<any_pairs<space>>(const Executor&, const pme_parameters&, const list_options&)> pairs{};
+
+  // These three are empty if there is no mesh.
+  std::function<std::unique_ptr<any_mesh<space>>(const Executor&, const topology& whole, const pme_parameters&)> mesh{};
+  std::function<box(const box&)> mesh_box{};
+  /// What a `force_calculator` with the whole system would choose.
+  std::function<tuned_mesh(const Executor&, const topology& whole, input_vectors<space>, const box&)> tune{};
+};
+
+/// `inner` in the place of the charges' policy in `outer`.
+template <class Outer, class Inner>
+auto in_place_of_charges(const Outer& outer, const Inner& inner) {
+  if constexpr (coulomb_layers<Outer>::has_sites) {
+    return tip4p<Inner>{inner, outer.geometry()};
+  } else {
+    return inner;
+  }
+}
+
+template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb, summation Summation = fast_sums>
+split_model<Executor> split(const Model& model, const Coulomb& coulomb, Summation /*summation*/ = {}) {
+  using layers = coulomb_layers<Coulomb>;
+  split_model<Executor> parts{checked_cutoff(std::max(model.cutoff(), coulomb.cutoff())), model.type_count()};
+  parts.tail = [model](const topology& whole) {
+    const tail_sums sums{model, whole};
+    return sums.by_type.empty() ? std::nullopt : std::optional{sums};
+  };
+  parts.pairs = [model, coulomb](const Executor& executor, const pme_parameters& parameters,
+                                 const list_options& lists) {
+    const auto make = [&](const Model& van_der_waals, const auto& charges) {
+      force_calculator calculator{executor, topology{}, van_der_waals, in_place_of_charges(coulomb, charges),
+                                  lists,    Summation{}};
+      return std::make_unique<erased_pairs<decltype(calculator)>>(std::move(calculator));
+    };
+    const auto of_charges = [&] {
+      if constexpr (uses_mesh<Coulomb>) {
+        return layers::inner(coulomb).pair_part(parameters);
+      } else {
+        return layers::inner(coulomb);
+      }
+    }();
+    if constexpr (requires { model.without_tail(); }) {
+      return make(model.without_tail(), of_charges);
+    } else {
+      return make(model, of_charges);
+    }
+  };
+  if constexpr (uses_mesh<Coulomb>) {
+    const auto policy = layers::inner(coulomb);
+    parts.given_parameters = policy.options().parameters;
+    parts.mesh_box = [policy](const box& cell) { return policy.mesh_box(cell); };
+    parts.mesh = [coulomb](const Executor& executor, const topology& whole, const pme_parameters& parameters) {
+      pme_options options = layers::inner(coulomb).options();
+      options.parameters = parameters;
+      mesh_calculator calculator{executor, whole, in_place_of_charges(coulomb, typename layers::charges{options}),
+                                 Summation{}};
+      return std::make_unique<erased_mesh<decltype(calculator)>>(std::move(calculator));
+    };
+    parts.tune = [model, coulomb](const Executor& executor, const topology& whole,
+                                  input_vectors<typename Executor::space> positions, const box& cell) {
+      engine<Executor, Model, Coulomb, Summation> one{executor, model, coulomb, {}};
+      one.set_topology(whole);
+      one.rebuild(positions, cell);
+      return one.tuned().value();  // NOLINT(bugprone-unchecked-optional-access): no parameters were given
+    };
+  }
+  return parts;
+}
+
+}  // namespace sparticle::detail

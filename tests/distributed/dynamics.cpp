@@ -1,0 +1,159 @@
+// Whole runs over ranks.
+
+#include <algorithm>
+#include <memory>
+
+#include "support/dynamics.hpp"
+#include "tests/distributed/fixtures.hpp"
+
+using namespace tests;
+
+namespace {
+
+using space = executor::space;
+
+/// Forwards to a calculator, and dawdles on its stream before and after each evaluation.
+template <class Interface>
+class delayed : public Interface {
+ public:
+  delayed(std::unique_ptr<Interface> inner, executor lane, std::mt19937& random)
+      : inner_{std::move(inner)}, lane_{std::move(lane)}, random_{random} {}
+
+  void compute(sp::input_vectors<space> positions, const sp::box& cell,
+               const sp::force_outputs<space>& outputs) override {
+    dawdle(lane_, random_);
+    inner_->compute(positions, cell, outputs);
+    dawdle(lane_, random_);
+  }
+  sp::energy_terms energies() override { return inner_->energies(); }
+  void check() override { inner_->check(); }
+  [[nodiscard]] Interface& inner() const { return *inner_; }
+
+ private:
+  std::unique_ptr<Interface> inner_;
+  executor lane_;
+  std::mt19937& random_;
+};
+
+struct delayed_pairs final : delayed<sp::detail::any_pairs<space>> {
+  using delayed::delayed;
+  void set_topology(const sp::topology& atoms) override { inner().set_topology(atoms); }
+  void set_list_options(const sp::list_options& lists) override { inner().set_list_options(lists); }
+  void rebuild(sp::input_vectors<space> positions, const sp::box& cell) override { inner().rebuild(positions, cell); }
+  void prune(sp::input_vectors<space> positions, const sp::box& cell) override { inner().prune(positions, cell); }
+  [[nodiscard]] sp::pair_profile pair_terms() const override { return inner().pair_terms(); }
+};
+
+sp::detail::split_model<executor> with_delays(sp::detail::split_model<executor> model, std::mt19937& random) {
+  model.pairs = [make = model.pairs, &random](const executor& lane, const auto&... rest) {
+    return std::make_unique<delayed_pairs>(make(lane, rest...), lane, random);
+  };
+  model.mesh = [make = model.mesh, &random](const executor& lane, const auto&... rest) {
+    return std::make_unique<delayed<sp::detail::any_mesh<space>>>(make(lane, rest...), lane, random);
+  };
+  return model;
+}
+
+sp::simulation_options at(double temperature, double time_step) {
+  return {.time_step = time_step,
+          .temperature = temperature,
+          .boltzmann_constant = sp::units::boltzmann_kj,
+          .drift = 1e-3,
+          .seed = 11};
+}
+
+/// 864 atoms, in a box that takes 2 domains along each axis or 3 along one.
+support::system hot_argon() {
+  support::system given = support::argon_crystal(6);
+  given.model.lennard_jones = {.cutoff = 0.75, .shifted = true};
+  return given;
+}
+
+template <sp::real T>
+struct spread_run {
+  executor on;
+  sp::communicator ranks = world();
+  sp::distributed_calculator<executor, T> calculator;
+  sp::distributed_simulation<executor, T> simulation;
+
+  spread_run(const support::system& given, const sp::simulation_options& options,
+             sp::detail::split_model<executor> model, const sp::domain_options& cut = {})
+      : calculator{std::move(model), on, grid_of(ranks, given.box, cut), given.topology, {}},
+        simulation{calculator, support::bodies_of(given), {given.box, given.positions, given.velocities}, options} {}
+
+  spread_run(const support::system& given, const sp::simulation_options& options)
+      : spread_run{given, options, support::split_standard<T, executor>(given.model)} {}
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(dynamics)
+
+BOOST_AUTO_TEST_CASE(rigid_water_takes_the_steps_of_one_rank_whatever_the_delays) {
+  const int size = world().size();
+  support::system given = short_ranged(support::water_box(1, true));
+  given.model.coulomb.parameters = {.beta = 4, .grid = {24, 24, 24}, .order = 4};
+  sp::simulation_options options = at(300, 0.002);
+  options.relaxation_time = 0.1;
+  options.thermostat_interval = 7;
+  options.center_of_mass_interval = 9;
+  options.lists = {size % 2 == 0 ? sp::list_lifetime::scheduled : sp::list_lifetime::checked, 0.2, 0.15, 6, 2};
+
+  std::mt19937 random(world().rank());
+  spread_run<double> run{given,
+                         options,
+                         with_delays(support::split_standard<double, executor>(given.model), random),
+                         {.dedicated_pme_rank = size == 3 || size == 4}};
+  run.simulation.run(24);
+  const sp::observables found = run.simulation.measure();
+  const sp::initial_state end = run.simulation.gather();
+  if (run.ranks.rank() != 0) return;
+  support::running_system<double, executor> plain{run.on, given, options};
+  plain.simulation.run(24);
+  const sp::observables expected = plain.simulation.measure();
+  BOOST_TEST(support::relative_error(end.positions, plain.positions()) < 1e-10);
+  BOOST_TEST(support::relative_error(end.velocities, plain.velocities()) < 1e-10);
+  BOOST_TEST(mismatch<4>({found.potential, found.kinetic, found.conserved, found.temperature},
+                         {expected.potential, expected.kinetic, expected.conserved, expected.temperature}) < 1e-10);
+  BOOST_TEST(mismatch(elements(found.pressure), elements(expected.pressure)) < 1e-9);
+}
+
+BOOST_AUTO_TEST_CASE(after_2000_steps_of_a_hot_fluid_every_id_exists_once_and_the_energy_is_kept) {
+  const int size = world().size();
+  // Ranks that share a GPU take turns of milliseconds, so the long run is left to two of them.
+  const int steps = std::same_as<space, sp::host_space> || size <= 2 ? 2000 : 100;
+  const support::system given = hot_argon();
+  spread_run<float> run{given, at(1500, 0.004)};
+  const auto first_ids = sp::to_vector(run.on, run.simulation.ids());
+  const sp::observables before = run.simulation.measure();
+  run.simulation.run(steps);
+  const sp::observables after = run.simulation.measure();
+  BOOST_TEST(std::abs(after.conserved - before.conserved) < 5e-3 * before.kinetic);
+
+  std::vector<double> owners(given.positions.size());
+  double arrivals = 0;
+  for (const std::int64_t id : sp::to_vector(run.on, run.simulation.ids())) {
+    ++owners.at(id);
+    arrivals += std::count(first_ids.begin(), first_ids.end(), id) == 0 ? 1 : 0;
+  }
+  BOOST_TEST(run.ranks.sum(owners) == std::vector<double>(owners.size(), 1));
+  if (size > 1) BOOST_TEST(run.ranks.sum({arrivals})[0] > (steps == 2000 ? 200 : 20));
+}
+
+BOOST_AUTO_TEST_CASE(a_blow_up_on_one_rank_ends_all_with_its_atom_and_step) {
+  support::system given = hot_argon();
+  given.velocities.resize(given.positions.size());
+  given.velocities[700] = {500, 0, 0};
+  sp::simulation_options options = at(100, 0.004);
+  options.first_step = 40;
+  spread_run<float> run{given, options};
+  const auto go = [&] {
+    run.simulation.run(3);
+    run.simulation.check();
+  };
+  BOOST_CHECK_EXCEPTION(go(), sp::error,
+                        says("atom 700: it moves too far in one step; the time step may be too long, "
+                             "or atoms too near (step 41)"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,276 @@
+// Forces over any number of ranks are those of one calculator.
+
+#include <algorithm>
+#include <numeric>
+
+#include "tests/distributed/fixtures.hpp"
+
+using namespace tests;
+
+namespace {
+
+/// Thick enough for 7 domains in a row, and for 2 along each axis.
+support::system water() { return short_ranged(support::replicated(support::water_box(1), {3, 1, 1})); }
+
+/// TIP4P/2005 in a tilted box, with ions, scaled pairs between them, and molecules split across the boundary.
+support::system salt_water() {
+  const sp::box cell{{4.2, 0, 0}, {-0.9, 3.9, 0}, {1.1, 0.7, 3.8}};
+  const support::system centres = random_fluid({cell.edge(0) / 2.0, cell.edge(1) / 2.0, cell.edge(2) / 2.0}, 330, 5);
+  const support::system tile = support::water_box(1, true);
+  support::vectors positions;
+  for (int atom = 0; atom < 900; ++atom) {
+    positions.push_back(2 * centres.positions[atom / 3] +
+                        tile.box.wrap(tile.positions[atom] - tile.positions[atom - atom % 3]));
+  }
+  auto given = support::water_system(cell, positions, sp::find_water_model("TIP4P/2005"));
+  given.model.sigma.push_back(0.25);
+  given.model.epsilon.push_back(0.4);
+  for (int ion = 300; ion < 330; ++ion) {
+    for (const double side : {-0.06, 0.06}) {
+      given.positions.push_back(2 * centres.positions[ion] + point{side, side, side});
+      given.topology.types.push_back(2);
+      given.topology.charges.push_back(side > 0 && ion > 300 ? -1 : 1);
+    }
+    const int last = static_cast<int>(given.positions.size()) - 1;
+    given.topology.scaled_pairs.push_back({{last - 1, last}, 0.25, 0.5});
+  }
+  given = short_ranged(support::replicated(given, {2, 1, 1}));
+  for (point& at : given.positions) at = given.box.wrap(at);
+  return given;
+}
+
+/// Water in the lowest third of a box that is open along its long axis.
+support::system slab() {
+  support::system given = short_ranged(support::water_box(1));
+  for (const auto& [oxygen, hydrogens] : given.topology.waters) {
+    for (const int atom : hydrogens) {
+      given.positions[atom] = given.positions[oxygen] + given.box.wrap(given.positions[atom] - given.positions[oxygen]);
+    }
+  }
+  given.box = {given.box.edge(0), given.box.edge(1), 3.3 * given.box.edge(2), {true, true, false}};
+  given.model.coulomb.slab_factor = 2;
+  return given;
+}
+
+/// Neutral atoms, none of them bonded.
+support::system argon() {
+  support::system given = support::replicated(support::argon_crystal(1), {8, 5, 5});
+  rattle(given.positions, 0.04, 3);
+  return given;
+}
+
+std::vector<sp::domain_options> with_and_without_a_pme_rank() {
+  if (world().size() == 1) return {{}};
+  return {{}, {.dedicated_pme_rank = true}};
+}
+
+/// Whichever rank notices, all must throw with the cause.
+template <class Work>
+void expect_refusal(std::string_view words, const Work& work) {
+  BOOST_CHECK_EXCEPTION(work(), sp::error, says(words));
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(forces)
+
+BOOST_AUTO_TEST_CASE(water_salt_water_and_a_slab_have_the_results_and_parameters_of_one_rank) {
+  for (const support::system& given : {water(), salt_water(), slab()}) {
+    std::optional<sp::pme_parameters> chosen;
+    if (world().rank() == 0) {
+      const executor on;
+      const auto plain = support::make_standard<double>(on, given);
+      support::evaluate(on, *plain, given.positions, given.box);
+      chosen = plain->parameters();
+    }
+    for (const sp::domain_options& options : with_and_without_a_pme_rank()) {
+      spread_subject<double> run{given, options};
+      run.repartition();
+      run.expect_single_rank_result();
+      if (chosen) BOOST_TEST((run.calculator.parameters() == chosen));
+      if (given.model.coulomb.slab_factor && run.calculator.grid().domains() > 1) {
+        BOOST_TEST(run.ranks.sum({run.calculator.grid().has_domain() && run.atoms.size() == 0 ? 1.0 : 0.0})[0] > 0);
+      }
+    }
+  }
+}
+
+/// With 8 ranks every edge and corner has ghosts, and a molecule can be a ghost in two images. The origins put other
+/// oxygens at the halo's edge, some with their hydrogens outward.
+BOOST_AUTO_TEST_CASE_TEMPLATE(cuts_along_every_axis_of_a_tilted_box, T, precisions) {
+  const int size = world().size();
+  support::system given = salt_water();
+  given.model.coulomb.parameters = {.beta = 4, .grid = {48, 24, 24}, .order = 4};
+  given.model.lists = {.outer_buffer = 0, .inner_buffer = 0};
+  std::vector<sp::vec3<int>> shapes{{1, size, 1}, {1, 1, size}};
+  if (size == 4) shapes = {{1, 2, 2}, {2, 1, 2}};
+  if (size == 8) shapes = {{2, 2, 2}, {1, 4, 2}};
+  std::mt19937 random{7};
+  for (const sp::vec3<int>& shape : shapes) {
+    spread_subject<T> run{given, {.shape = shape, .origin = random_point(random, 2)}};
+    run.repartition();
+    run.move([](std::int64_t, point at) { return at; });
+    run.expect_single_rank_result();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(atoms_and_box_move_between_repartitions_with_both_kinds_of_list) {
+  for (const auto lifetime : {sp::list_lifetime::checked, sp::list_lifetime::scheduled}) {
+    support::system given = salt_water();
+    given.model.coulomb.parameters = {.beta = 4, .grid = {48, 24, 24}, .order = 4};
+    given.model.lists = {lifetime, 0.2, 0.01, 5, 1};
+    spread_subject<double> run{given, with_and_without_a_pme_rank().back()};
+    run.repartition();
+    const auto drift = [&](double reach) {
+      run.move([&](std::int64_t id, point at) {
+        std::mt19937 random(id / 3);
+        return at + random_point(random, reach);
+      });
+    };
+    drift(0.04);
+    run.move([](std::int64_t, point at) { return 0.99 * at; });
+    run.system.box = {0.99 * given.box.edge(0), 0.99 * given.box.edge(1), 0.99 * given.box.edge(2)};
+    BOOST_TEST(!run.calculator.needs_repartition(run.positions(), run.system.box));
+    if (lifetime == sp::list_lifetime::scheduled) run.calculator.prune(run.positions(), run.system.box);
+    run.expect_single_rank_result();
+    drift(0.04);
+    BOOST_TEST(run.calculator.needs_repartition(run.positions(), run.system.box));
+    run.repartition();
+    run.expect_single_rank_result();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_public_constructor_with_a_reaction_field_a_tail_and_added_forces) {
+  support::system given = random_fluid(sp::box::orthorhombic({3.1, 2.1, 2.1}), 500, 4, 0.6);
+  given.model.lennard_jones.tail_correction = true;
+  const executor on;
+  const sp::communicator ranks = world();
+  const sp::lennard_jones<double> pairs{given.model.sigma, given.model.epsilon, given.model.lennard_jones};
+  const sp::reaction_field<double> charges{{0.6, sp::units::kj_nm, given.model.permittivity, true}};
+  sp::distributed_calculator calculator{on,      grid_of(ranks, given.box), given.topology, pairs,
+                                        charges, {.outer_buffer = 0.1}};
+  auto atoms = support::atoms_on<double>(on, ranks.rank() == 0, given.positions);
+  calculator.repartition(atoms, given.box);
+  auto forces = sp::to_buffer(on, std::vector(atoms.size(), point{1, 2, 3}));
+  calculator.compute(sp::xyz(atoms.get<sp::field::position<double>>()), given.box,
+                     {.forces = sp::xyz(forces), .add = true, .energies = true});
+  evaluation found{support::by_id(ranks, 500, sp::to_vector(on, atoms.get<sp::field::id>()), sp::to_vector(on, forces)),
+                   calculator.energies(),
+                   {},
+                   {}};
+  for (point& force : found.forces) force -= point{1, 2, 3};
+  if (ranks.rank() != 0) return;
+  sp::force_calculator plain{on, given.topology, pairs, charges};
+  expect_same(found, support::evaluate(on, plain, given.positions, given.box), 1e-10);
+  BOOST_TEST(found.terms.tail < 0);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(an_atom_on_a_plane_between_ranks_has_one_owner_and_keeps_its_image, T, precisions) {
+  // Each atom of this lattice lies on planes of all grids, or is a rounding error away, and starts up to 3 boxes out.
+  support::system given{.box = sp::box::cubic(4.8), .model = argon().model};
+  for (int k = 0; k < 12 * 12 * 12; ++k) {
+    const point cells = sp::vec3<int>{k / 144 + 12 * (k % 7 - 3), k / 12 % 12, k % 12}.as<double>();
+    given.positions.push_back((0.4 * cells + (k % 3 - 1) * point{1e-50, 1e-16, 1e-7}).as<T>().template as<double>());
+  }
+  given.topology.types.resize(given.positions.size());
+  spread_subject<T> run{given};
+  run.repartition();
+  const auto at = sp::to_vector(run.on, run.atoms.template get<sp::field::position<T>>());
+  const auto images = sp::to_vector(run.on, run.atoms.template get<sp::field::image>());
+  const sp::domain home = run.calculator.grid().home(given.box);
+  support::vectors unwrapped;
+  for (std::size_t k = 0; k < at.size(); ++k) {
+    const point fractional = given.box.to_fractional(at[k].template as<double>());
+    for (int axis = 0; axis < 3; ++axis) {
+      BOOST_TEST_REQUIRE((fractional[axis] > home.low[axis] - 1e-6 && fractional[axis] < home.high[axis] + 1e-6));
+    }
+    unwrapped.push_back(at[k].template as<double>() + given.box.to_cartesian(images[k].template as<double>()));
+  }
+  BOOST_TEST(run.ranks.sum({static_cast<double>(at.size())})[0] == 1728);
+  BOOST_TEST(support::relative_error(support::by_id(run.ranks, 1728, run.ids(), unwrapped), given.positions) < 1e-7);
+}
+
+BOOST_AUTO_TEST_CASE(all_atoms_move_onto_a_rank_that_was_empty) {
+  support::system given = salt_water();
+  given.box = sp::box::cubic(120);
+  given.model.coulomb.parameters = {.beta = 0.5, .grid = {32, 32, 32}, .order = 4};
+  given.model.tip4p.reset();
+  given.topology.waters.clear();
+  given.topology.exclusions.clear();
+  given.topology.scaled_pairs.clear();
+  for (point& at : given.positions) at += point{20, 20, 20};
+  spread_subject<double> run{given};
+  run.repartition();
+  BOOST_TEST(run.atoms.size() == (run.ranks.rank() == 0 ? given.positions.size() : 0));
+  run.expect_single_rank_result();
+  run.move([](std::int64_t, point at) { return at + point{75, 75, 75}; });
+  run.repartition();
+  BOOST_TEST(run.atoms.size() == (run.ranks.rank() == run.ranks.size() - 1 ? given.positions.size() : 0));
+  run.expect_single_rank_result();
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_position_on_one_rank_ends_all_with_the_atoms_id) {
+  for (const auto lifetime : {sp::list_lifetime::checked, sp::list_lifetime::scheduled}) {
+    support::system given = salt_water();
+    given.model.coulomb.parameters = {.beta = 4, .grid = {48, 24, 24}, .order = 4};
+    given.model.lists = {lifetime, 0.1, 0.1, 5};
+    spread_subject<double> run{given, with_and_without_a_pme_rank().back()};
+    run.repartition();
+    run.move([](std::int64_t id, point at) { return id == 1900 ? point{NAN, 0, 0} : at; });
+    expect_refusal("atom 1900: its position is not finite", [&] { run(); });
+    BOOST_CHECK_THROW(run.calculator.check(), sp::state_error);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks) {
+  const auto with_id = [](std::int64_t id) {
+    spread_subject<double> run{argon()};
+    if (run.atoms.size() > 0) sp::copy(run.on, std::vector{id}, run.atoms.get<sp::field::id>().slice(0, 1));
+    run.repartition();
+  };
+  expect_refusal("the id 800, but the topology has 800 atoms", [&] { with_id(800); });
+  expect_refusal("two atoms with the id 799", [&] { with_id(799); });
+  expect_refusal("0 atoms with the id 799", [] {
+    spread_subject<double> run{argon()};
+    run.atoms.resize(std::min<std::size_t>(run.atoms.size(), 799));
+    run.repartition();
+  });
+  expect_refusal("needs repartition() first", [] { spread_subject<double>{argon()}(); });
+  expect_refusal("atom 7: its position is not finite", [] {
+    support::system given = argon();
+    given.positions[7].y = INFINITY;
+    spread_subject<double>{given}.repartition();
+  });
+  expect_refusal("atom 1: it is not on the same rank as its oxygen", [] {
+    spread_subject<double> run{salt_water()};
+    if (run.atoms.size() > 0) {
+      const auto ids = run.atoms.get<sp::field::id>();
+      sp::copy(run.on, ids.slice(ids.size() - 1, 1), ids.slice(0, 1));
+      run.atoms.resize(ids.size() - 1);
+    }
+    run.repartition();
+  });
+  if (world().size() == 1) return;
+
+  expect_refusal("a dedicated PME rank, but no PME",
+                 [] { spread_subject<double>{argon(), {.dedicated_pme_rank = true}}; });
+  expect_refusal(" thick, but need 1.02", [] { spread_subject<double>{support::argon_crystal(3)}.repartition(); });
+  expect_refusal("pair (0, 400) are too far apart", [] {
+    support::system given = argon();
+    given.topology.exclusions = {{0, 1}, {400, 0}};
+    spread_subject<double>{given}.repartition();
+  });
+  expect_refusal("the box differs from that of rank 0", [] {
+    spread_subject<double> run{argon()};
+    if (run.ranks.rank() == 1) run.system.box = sp::box::cubic(9);
+    run.repartition();
+  });
+  expect_refusal("atom 5: it has moved too far for the ghosts", [] {
+    spread_subject<double> run{argon()};
+    run.repartition();
+    run.move([](std::int64_t id, point at) { return at + point{id == 5 ? 0.1 : 0, 0, 0}; });
+    run();
+  });
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,65 @@
+"""Runs md over MPI as a user would. Usage: test_md.py MD LAUNCHER... , where the number of ranks comes next."""
+
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+MD, *LAUNCHER = sys.argv[1:]
+WATER = ["water-3k", "--cutoff", "0.7", "--precision", "double", "--log-every", "4", "--trajectory-every", "4"]
+
+
+class Ranks(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def md(self, ranks, *arguments, code=0):
+        launcher = [*LAUNCHER, str(ranks)] if ranks else []
+        done = subprocess.run(
+            [*launcher, MD, *arguments], cwd=self.folder, capture_output=True, text=True, timeout=300, check=False
+        )
+        self.assertEqual(done.returncode, code, done.stdout + done.stderr)
+        return done
+
+    def potentials(self, name):
+        with (self.folder / f"{name}.csv").open() as log:
+            return {int(row["step"]): float(row["potential"]) for row in csv.DictReader(log)}
+
+    def test_ranks_give_the_run_of_one_process_with_and_without_a_pme_rank(self):
+        self.md(0, *WATER, "--steps", "8", "--output", "one")
+        expected = self.potentials("one")
+        first = self.md(2, *WATER, "--steps", "4", "--output", "many")
+        self.assertEqual(first.stdout.count("2 x 1 x 1 domains"), 1)
+        second = self.md(3, "many.json", *WATER[3:], "--steps", "4", "--output", "many", "--pme-rank")
+        self.assertIn("and a PME rank", second.stdout)
+        found = self.potentials("many")
+        self.assertEqual(list(found), [0, 4, 8])
+        for step, energy in expected.items():
+            self.assertAlmostEqual(found[step] / energy, 1, delta=1e-6)
+        self.assertEqual((self.folder / "many.xyz").read_text().count("Lattice"), 3)
+        self.assertEqual(json.loads((self.folder / "many.json").read_text())["step"], 8)
+
+    def test_an_error_on_one_rank_or_all_is_printed_once(self):
+        (self.folder / "taken.csv").write_text("kept")
+        for arguments, code, words in [
+            (["water-3k", "--output", "taken"], 2, "taken.csv exists"),
+            (["water-3k", "--domains", "3", "1", "1"], 2, "domains are 1.0"),
+            (["water-3k", "--no-such-option"], 2, "--no-such-option"),
+            (["lj-4k", "--time-step", "1", "--output", "wild"], 1, "the run blew up"),
+        ]:
+            errors = [line for line in self.md(3, *arguments, code=code).stderr.splitlines() if line.startswith("error:")]
+            self.assertEqual(len(errors), 1, errors)
+            self.assertIn(words, errors[0])
+        self.assertEqual((self.folder / "taken.csv").read_text(), "kept")
+
+    def test_one_process_refuses_a_pme_rank(self):
+        self.assertIn("need several ranks", self.md(0, "water-3k", "--pme-rank", code=2).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
