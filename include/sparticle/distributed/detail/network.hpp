@@ -14,6 +14,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -138,11 +139,17 @@ class network {
 
   /// Throws `rank_error` if another rank fails first.
   void wait(requests& pending) {
-    for (int done = pending.handles.empty() ? 1 : 0; done == 0;) {
+    const clock::time_point began = clock::now();
+    while (!pending.handles.empty()) {
+      int done = 0;
       check_mpi(
           MPI_Testall(static_cast<int>(pending.handles.size()), pending.handles.data(), &done, MPI_STATUSES_IGNORE),
           "wait for messages");
-      if (done == 0) listen();
+      if (done != 0) break;
+      listen();
+      // In a long wait, the rank that is awaited may need this core.
+      if (clock::now() > began + std::chrono::milliseconds{5})
+        std::this_thread::sleep_for(std::chrono::microseconds{100});
     }
     pending.handles.clear();
   }
