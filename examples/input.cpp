@@ -258,7 +258,7 @@ unit_system units_named(const std::string& name) {
 void input_options::add_to(support::command_line& line) {
   line.option("--units", units,
               "gromacs, real, metal or lj; by default gromacs for .gro, else as the title says, else real");
-  line.choice("--atom-style", atom_style, {"auto", "atomic", "charge", "molecular", "full"}, "Of a LAMMPS data file");
+  file.add_to(line);
   line.option("--water", water, "spce, tip3p, tip4p, tip4p/2005, tip4p-ew, tip4p/ice or opc");
   line.option("--cutoff", cutoff, "In the file's unit; by default 1 nm, or 2.5 in reduced units");
   line.option("--coulomb-cutoff", coulomb_cutoff, "By default the same");
@@ -288,10 +288,7 @@ void choose_methods(input& given, const input_options& options) {
 
 input read_input(const std::string& path, const input_options& options) {
   require(options.excluded_bonds >= 0, "--exclude-bonds is ", options.excluded_bonds, "; it must be 0 or more");
-  using enum sp::atom_style;
-  const std::map<std::string, sp::atom_style> styles{
-      {"auto", automatic}, {"atomic", atomic}, {"charge", charge}, {"molecular", molecular}, {"full", full}};
-  const sp::system_file file = sp::read_system(path, {styles.at(options.atom_style)});
+  const sp::system_file file = sp::read_system(path, options.file.value());
   const bool gro = file.format == sp::system_format::gro;
   input result{.system = {.box = file.box},
                .units = units_named(options.units.value_or(gro                  ? "gromacs"

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/command_line.hpp"
+#include "support/file_options.hpp"
 #include "support/system.hpp"
 
 namespace examples {
@@ -29,7 +30,7 @@ unit_system units_named(const std::string& name);
 
 struct input_options {
   std::optional<std::string> units;
-  std::string atom_style = "auto";
+  support::file_options file;
   std::optional<std::string> water;
   std::optional<double> cutoff;
   std::optional<double> coulomb_cutoff;

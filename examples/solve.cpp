@@ -31,6 +31,7 @@ struct request {
   std::string solver = "gmres";
   std::string preconditioner = "none";
   std::optional<double> tolerance;
+  sp::matrix_market_options file_options;
   sp::solver_options solver_options;
   sp::factor_options factor_options;
   bool describe = false;
@@ -66,7 +67,7 @@ sp::solver_result solve(const request& asked, const Matrix& a, const Vector& b, 
 template <class T, class Executor>
 int run(const request& asked, const Executor& executor) {
   sp::timer reading{sp::host_executor{}};
-  auto entries = sp::read_matrix_market<T>(asked.file);
+  auto entries = sp::read_matrix_market<T>(asked.file, asked.file_options);
   reading.stop();
   const sp::csr_matrix a{executor, std::exchange(entries, {})};
   if (asked.describe) {
@@ -84,7 +85,7 @@ int run(const request& asked, const Executor& executor) {
   sp::vector x{executor, a.rows(), T{1}};
   sp::vector b{executor, a.rows(), T{0}};
   if (asked.rhs) {
-    b = sp::vector{executor, sp::read_matrix_market_vector<T>(*asked.rhs, a.rows())};
+    b = sp::vector{executor, sp::read_matrix_market_vector<T>(*asked.rhs, a.rows(), asked.file_options)};
   } else {
     a.apply(x, b);
   }
@@ -120,6 +121,7 @@ int main(int argc, char** argv) {
   options.option("--restart", asked.solver_options.restart, "The basis vectors that gmres keeps");
   options.option("--shift", asked.factor_options.relative_shift,
                  "For ic0 and ilu0: the fraction by which to enlarge the diagonal");
+  options.flag("--decimal-comma", asked.file_options.decimal_comma, "The files write numbers as 1,5");
   options.flag("--describe", asked.describe, "Print the matrix's size and norms, and solve nothing");
   options.flag("--json", asked.json, "Print JSON");
   return options.run(argc, argv, [&] {

@@ -1,4 +1,5 @@
-sparticle_add_tests(io HOST matrices.cpp systems.cpp)
+sparticle_add_tests(io HOST fuzz_seeds.cpp matrices.cpp systems.cpp)
+target_compile_definitions(test_io_host PRIVATE SUPPORT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 find_package(nlohmann_json REQUIRED)
 add_executable(dump_system dump_system.cpp)

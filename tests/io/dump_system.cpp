@@ -5,8 +5,8 @@
 
 #include <sparticle/io/read_system.hpp>
 
-#include "support/atom_style.hpp"
 #include "support/command_line.hpp"
+#include "support/file_options.hpp"
 
 namespace {
 
@@ -22,9 +22,10 @@ int main(int argc, char** argv) {
   support::command_line options{"Prints a LAMMPS data or .gro file as JSON, in the file's units and atom-id order."};
   std::string path;
   options.option("file", path, "The file to read");
-  support::atom_style_option style{options};
+  support::file_options reading;
+  reading.add_to(options);
   return options.run(argc, argv, [&] {
-    const auto file = sparticle::read_system(path, {.atom_style = style.value()});
+    const auto file = sparticle::read_system(path, reading.value());
     const nlohmann::json dump{{"box", rows({file.box.edge(0), file.box.edge(1), file.box.edge(2)})},
                               {"positions", rows(file.positions)},
                               {"velocities", rows(file.velocities)},

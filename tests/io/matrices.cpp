@@ -65,6 +65,10 @@ BOOST_AUTO_TEST_CASE(every_layout_field_and_symmetry) {
 BOOST_AUTO_TEST_CASE(how_a_file_was_saved_does_not_matter) {
   for (const auto& saved : tests::ways_to_save(general)) BOOST_TEST(read(saved) == read(general), saved);
   BOOST_TEST(read(replaced(general, "E+", "D+")) == read(general));
+  BOOST_TEST(read(replaced(general, "1.0", "-0.5-100")).at(0) == -0.5e-100);
+  const tests::temporary_file commas{replaced(general, ".", ",")};
+  BOOST_TEST(sp::read_matrix_market<double>(commas.path(), {.decimal_comma = true}).values ==
+             (numbers{-2.5, 1, 2.5, 0.5}));
 }
 
 BOOST_AUTO_TEST_CASE(float_takes_tiny_values_and_refuses_huge_ones) {
@@ -85,7 +89,8 @@ BOOST_AUTO_TEST_CASE(errors_name_the_line_and_the_cause) {
   check_refused(replaced(general, "1 1 1.0", "0 1 1.0"), ":5: the row is 0; it must be at least 1");
   check_refused(replaced(general, "1 1 1.0", "1 4 1.0"), "the column is 4; it must be at most 3");
   check_refused(replaced(general, "1 1 1.0", "1 1"), "row column value");
-  check_refused(replaced(general, "1.0", "1,0"), "decimal comma");
+  check_refused(replaced(general, "1.0", "1,0"), "option decimal_comma");
+  check_refused(replaced(general, "1.0", "1.0-2"), "expected a number");
   check_refused(replaced(general, "general", "symmetric"), "must be square");
   check_refused(file_of("array real general\n2000000000 2000000000\n1"), "bytes follow");
   check_refused(file_of("coordinate real symmetric\n2 2 2\n1 2 5\n2 1 5"), ":4: the file has both (2, 1) and (1, 2)");

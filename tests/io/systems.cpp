@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include <sparticle/io/extended_xyz.hpp>
 #include <sparticle/io/read_system.hpp>
 
 #include "tests/io/files.hpp"
@@ -145,6 +146,7 @@ BOOST_AUTO_TEST_CASE(the_atom_style_is_inferred_only_where_one_fits) {
   BOOST_TEST(read(either, sp::atom_style::charge).charges == (std::vector{2.0, 1.0}));
   BOOST_TEST(read(either, sp::atom_style::molecular).types == (std::vector{1, 0}));
   check_refused(two_atoms("1 1 1 2.5 1 2 3\n2 1 1 2.5 4 5 6"), "full or of sphere");
+  check_refused(two_atoms("1 1 1 2.5D0 1 2 3\n2 1 1 2.5D0 4 5 6"), "full or of sphere");
   check_refused(replaced(water_data, "# full", "# dipole"), "atom style \"dipole\"");
 }
 
@@ -176,8 +178,32 @@ BOOST_AUTO_TEST_CASE(how_a_file_was_saved_does_not_matter) {
   BOOST_TEST(read(replaced(water_data, "-0.8", "1e-400")).charges.at(0) == 0);
 }
 
+BOOST_AUTO_TEST_CASE(blank_lines_may_come_before_the_title) {
+  for (const std::string text : {water_data, water_gro}) {
+    BOOST_TEST(same(read("\n \n" + text), read(text)));
+    BOOST_TEST(read("\n \n" + text).title == read(text).title);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_decimal_comma_needs_its_option) {
+  const auto with_option = [](const std::string& text) {
+    return sp::read_system(tests::temporary_file{text}.path(), {.decimal_comma = true});
+  };
+  for (const char* text : {water_data, water_gro, "t\n1\n    1SOL     OW    11000.125-100.2501000.500\n1 1 1\n"}) {
+    BOOST_TEST(same(with_option(replaced(text, ".", ",")), read(text)));
+    check_refused(replaced(text, ".", ","), "option decimal_comma (--decimal-comma)");
+    BOOST_CHECK_EXCEPTION(with_option(text), sp::file_error, tests::says("has a point"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(species_stay_one_column_of_ascii_in_a_trajectory) {
+  const std::vector<point> positions{{1, 2, 3}};
+  const std::string frame = sp::extended_xyz_frame({}, positions, std::vector{0}, {"a \"b\"\n\xe9"});
+  BOOST_TEST(frame.ends_with("\na__b___ 1 2 3\n"), frame);
+}
+
 BOOST_AUTO_TEST_CASE(errors_name_the_line_and_the_cause) {
-  check_refused(replaced(water_data, "-0.8", "-0,8"), ":36: the charge \"-0,8\" has a decimal comma");
+  check_refused(replaced(water_data, "-0.8", "-0,8"), ":36: the charge \"-0,8\" has a comma");
   check_refused(replaced(water_data, "-0.8", "nan"), "not finite");
   check_refused(replaced(water_data, "-0.8", "1e400"), "too large");
   check_refused(replaced(water_data, "11 7 2", "30 7 2"), ":37: atom id 30 repeats");
@@ -187,13 +213,13 @@ BOOST_AUTO_TEST_CASE(errors_name_the_line_and_the_cause) {
   check_refused(replaced(water_data, "3 atoms", "4 atoms"), "after 3 of the 4 atoms");
   check_refused(replaced(water_data, "3 atoms", "2 atoms"), "more lines than the header");
   check_refused(replaced(water_data, "3 atoms", "2000000000 atoms"), "bytes follow");
-  check_refused(replaced(water_data, "2 atom types", "2000000000 atom types"), "bytes follow");
+  check_refused(replaced(water_data, "2 atom types", "60000 atom types"), "bytes follow");
+  check_refused(replaced(two_atoms("1 1 1 2 3\n2 1 4 5 6"), "2 atom types", "2000000000 atom types"), ":3: the header");
   check_refused(replaced(water_data, "-1 9 xlo", "9 9 xlo"), ":9: the box's upper bound");
   check_refused(replaced(water_data, "Bond Coeffs", "Bond Coefs"), "unknown section");
   check_refused(replaced(water_gro, "\n4\n", "\n3\n"), ":6: expected a box");
   check_refused(replaced(water_gro, "\n4\n", "\n5\n"), "is the atom count above right");
   check_refused(replaced(water_gro, "\n4\n", "\n2000000000\n"), "bytes follow");
-  check_refused(replaced(water_gro, ".", ","), "decimal comma");
   check_refused(replaced(water_gro, "2.0 3.0", "0.0 3.0"), "span a volume");
   check_refused(replaced(water_gro, "  0.8085  0.3191 -0.7791", ""), "all atoms or none");
   check_refused("", "empty");

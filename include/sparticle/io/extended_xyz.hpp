@@ -20,15 +20,17 @@ struct xyz_frame_options {
   double length_scale = 1;  ///< Lengths are multiplied by it. Viewers expect Å, so 10 for nm.
 };
 
-/// One frame of an extended XYZ trajectory, as OVITO and ASE read it. `species` has a name for each type; whatever in a
-/// name would end the column becomes an underscore.
+/// One frame of an extended XYZ trajectory, as OVITO and ASE read it. `species` has a name for each type; blanks,
+/// quotes and bytes beyond ASCII in a name become underscores.
 inline std::string extended_xyz_frame(const box& cell, host_view<const vec3<double>> positions,
                                       host_view<const int> types, std::vector<std::string> species,
                                       const xyz_frame_options& options = {}) {
   detail::require(types.size() == positions.size(), "there are ", positions.size(), " positions but ", types.size(),
                   " types");
   for (std::string& name : species) {
-    std::replace_if(name.begin(), name.end(), [](unsigned char letter) { return letter <= ' ' || letter == '"'; }, '_');
+    std::replace_if(
+        name.begin(), name.end(), [](unsigned char letter) { return letter <= ' ' || letter > '~' || letter == '"'; },
+        '_');
     if (name.empty()) name = "X";
   }
   std::string frame = detail::text(positions.size(), "\nLattice=\"");

@@ -55,10 +55,11 @@ struct gro_fields {
   /// Numbers that fill their columns touch. The columns are then as wide as the decimal points are apart.
   void cut_numbers(std::string_view rest) {
     split(rest, numbers);
-    const auto points = static_cast<std::size_t>(std::count(rest.begin(), rest.end(), '.'));
+    const auto points =
+        static_cast<std::size_t>(std::count_if(rest.begin(), rest.end(), [](char c) { return c == '.' || c == ','; }));
     if (points <= numbers.size() || points < 2) return;
-    const std::size_t first = rest.find('.');
-    const std::size_t width = rest.find('.', first + 1) - first;
+    const std::size_t first = rest.find_first_of(".,");
+    const std::size_t width = rest.find_first_of(".,", first + 1) - first;
     numbers.clear();
     for (std::size_t at = 0; at < rest.size(); at += width) {
       if (const auto field = trim(rest.substr(at, width)); !field.empty()) numbers.push_back(field);
@@ -114,7 +115,8 @@ inline box read_gro_box(scanner& in) {
                      {{value(0), value(3), value(4)}, {value(5), value(1), value(6)}, {value(7), value(8), value(2)}});
 }
 
-inline system_file read_gro(scanner& in) {
+inline system_file read_gro(scanner& in, const system_file_options& options) {
+  in.use_decimal_comma(options.decimal_comma);
   system_file file;
   file.format = system_format::gro;
   file.title = read_gro_title(in);
@@ -148,9 +150,9 @@ inline system_file read_gro(scanner& in) {
 }  // namespace detail
 
 /// Reads the first frame of a GROMACS .gro file, with any number of decimals. Throws `file_error`.
-[[nodiscard]] inline system_file read_gro(const std::filesystem::path& path) {
+[[nodiscard]] inline system_file read_gro(const std::filesystem::path& path, const system_file_options& options = {}) {
   detail::scanner in{path};
-  return detail::read_gro(in);
+  return detail::read_gro(in, options);
 }
 
 }  // namespace sparticle

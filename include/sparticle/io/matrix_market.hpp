@@ -17,18 +17,25 @@
 
 namespace sparticle {
 
+struct matrix_market_options {
+  bool decimal_comma = false;  ///< Numbers are written as 1,5 and never with a point.
+};
+
 /// Reads a real, integer or pattern matrix in either layout, and fills in the other half of a symmetric or
 /// skew-symmetric one. Throws `file_error`.
 template <real T, sparse_index Index = std::int32_t>
-[[nodiscard]] triplets<T, Index> read_matrix_market(const std::filesystem::path& path) {
+[[nodiscard]] triplets<T, Index> read_matrix_market(const std::filesystem::path& path,
+                                                    const matrix_market_options& options = {}) {
   detail::scanner in{path};
+  in.use_decimal_comma(options.decimal_comma);
   return detail::matrix_market_reader<T, Index>{in}.read();
 }
 
 /// Reads a matrix of one column or one row, which must have `size` elements. Throws `file_error`.
 template <real T>
-[[nodiscard]] std::vector<T> read_matrix_market_vector(const std::filesystem::path& path, std::size_t size) {
-  const auto given = read_matrix_market<T, std::int64_t>(path);
+[[nodiscard]] std::vector<T> read_matrix_market_vector(const std::filesystem::path& path, std::size_t size,
+                                                       const matrix_market_options& options = {}) {
+  const auto given = read_matrix_market<T, std::int64_t>(path, options);
   if ((given.rows != size || given.cols != 1) && (given.rows != 1 || given.cols != size)) {
     throw file_error{path.string(), 0,
                      detail::text("the file is ", given.rows, " x ", given.cols, "; expected a vector of ", size)};

@@ -19,7 +19,7 @@ namespace sparticle {
   detail::read_gro_title(in);
   const bool is_gro = detail::is_gro_count(in) || detail::lower_case(path.extension().string()) == ".gro";
   in.seek(start);
-  return is_gro ? detail::read_gro(in) : detail::read_lammps_data(in, options);
+  return is_gro ? detail::read_gro(in, options) : detail::read_lammps_data(in, options);
 }
 
 }  // namespace sparticle

@@ -19,6 +19,7 @@ enum class atom_style : std::uint8_t { automatic, atomic, charge, molecular, ful
 struct system_file_options {
   /// Needed only where a LAMMPS data file does not name its style and its columns fit more than one.
   sparticle::atom_style atom_style = sparticle::atom_style::automatic;
+  bool decimal_comma = false;  ///< Numbers are written as 1,5 and never with a point.
 };
 
 /// One line of Pair Coeffs or PairIJ Coeffs.

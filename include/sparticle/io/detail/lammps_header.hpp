@@ -30,8 +30,7 @@ class lammps_header {
  public:
   /// Fills in the title, units and box, and stops on the first section's name.
   lammps_header(scanner& in, system_file& file) {
-    in.next_line();
-    file.title = trim(in.line());
+    file.title = read_title(in);
     file.units = units_in(file.title);
     in.comments_start_with('#');
     while (in.next_record() && !is_letter(in.words()[0][0])) read_line(in);
@@ -50,11 +49,22 @@ class lammps_header {
   }
 
  private:
+  static constexpr std::size_t unlisted_types = 1 << 16;
   static constexpr auto counted = std::to_array<std::string_view>(
       {"atoms", "bonds", "angles", "dihedrals", "impropers", "crossterms", "atom types", "bond types", "angle types",
        "dihedral types", "improper types", "ellipsoids", "lines", "triangles", "bodies"});
   static constexpr auto bounds = std::to_array<std::string_view>({"xlo xhi", "ylo yhi", "zlo zhi"});
   static constexpr auto vectors = std::to_array<std::string_view>({"avec", "bvec", "cvec"});
+
+  /// The first line is the title, whatever it holds. If it is blank, text before the header's first number is.
+  static std::string_view read_title(scanner& in) {
+    in.next_line();
+    if (!in.words().empty()) return trim(in.line());
+    const scanner::position after = in.tell();
+    if (in.next_record() && is_letter(in.words()[0][0])) return trim(in.line());
+    in.seek(after);
+    return {};
+  }
 
   static std::string units_in(std::string_view title) {
     std::string spaced = lower_case(title);
@@ -77,6 +87,10 @@ class lammps_header {
     if (numbers == 1 && std::find(counted.begin(), counted.end(), keyword) != counted.end()) {
       const auto number = in.integer(words[0], "the number of " + keyword, 0, std::numeric_limits<int>::max());
       counts_[keyword] = static_cast<std::size_t>(number);
+      // A type needs no line of its own, but callers make tables by type.
+      if (keyword == "atom types" && counts_[keyword] > std::max(in.bytes(), unlisted_types)) {
+        in.fail("the header promises ", number, " atom types, but the file has only ", in.bytes(), " bytes");
+      }
     } else if (read_box_line(in, keyword, numbers)) {
       box_line_ = in.tell().line;
     } else if (!keyword.starts_with("extra ")) {  // Such lines only reserve memory in LAMMPS.

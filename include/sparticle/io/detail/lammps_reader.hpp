@@ -149,7 +149,7 @@ class lammps_reader {
       if (words.size() < 4) return;
       second_is_type = second_is_type && find_type(words[1]);
       third_is_type = third_is_type && find_type(words[2]);
-      fourth_is_positive = fourth_is_positive && parse<double>(words[3]).value_or(0) > 0;
+      fourth_is_positive = fourth_is_positive && parse_real(words[3], in_.decimal_point()).value_or(0) > 0;
     });
     in_.seek(start);
     const auto refuse = [&](const auto&... cause) {
@@ -312,6 +312,7 @@ class lammps_reader {
 };
 
 inline system_file read_lammps_data(scanner& in, const system_file_options& options) {
+  in.use_decimal_comma(options.decimal_comma);
   system_file file;
   lammps_reader{in, file}.read(options.atom_style);
   return file;

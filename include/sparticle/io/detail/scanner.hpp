@@ -66,6 +66,25 @@ std::optional<T> parse(std::string_view word) {
   return value;
 }
 
+/// The same for a real number with the decimal separator `point`. It also takes Fortran's 1D+3 and 1.0-100. Values
+/// beyond the range of `double` become 0 or infinite.
+inline std::optional<double> parse_real(std::string_view word, char point) {
+  if (const auto value = point == '.' ? parse<double>(word) : std::nullopt) return value;
+  if (point != '.' && word.find('.') != std::string_view::npos) return {};
+  std::string plain = lower_case(word);
+  std::replace(plain.begin(), plain.end(), point, '.');
+  std::replace(plain.begin(), plain.end(), 'd', 'e');
+  // An exponent of three digits takes the place of its letter.
+  if (const std::size_t sign = plain.find_last_of("+-");
+      sign != std::string::npos && sign + 4 == plain.size() && plain.find('.') < sign && is_digit(plain[sign - 1])) {
+    plain.insert(sign, 1, 'e');
+  }
+  if (const auto value = parse<double>(plain)) return value;
+  const auto wide = parse<long double>(plain);
+  if (!wide) return {};
+  return std::abs(*wide) < 1 ? static_cast<double>(*wide) : std::numeric_limits<double>::infinity();
+}
+
 /// Walks through a text file by lines and words, and blames the current line for whatever is wrong.
 class scanner {
  public:
@@ -94,6 +113,9 @@ class scanner {
 
   /// From now on, `marker` starts a comment that runs to the end of its line.
   void comments_start_with(char marker) { marker_ = marker; }
+
+  void use_decimal_comma(bool comma) { point_ = comma ? ',' : '.'; }
+  [[nodiscard]] char decimal_point() const { return point_; }
 
   /// Moves to the next line, blank or not. False at the end of the file.
   bool next_line() {
@@ -135,6 +157,7 @@ class scanner {
     if (words_.size() != count) fail("expected ", quote(layout), ", found ", quote(trim(line_)));
   }
 
+  [[nodiscard]] std::size_t bytes() const { return text_.size(); }
   [[nodiscard]] std::string_view line() const { return line_; }
   [[nodiscard]] std::string_view comment() const { return comment_; }
   [[nodiscard]] const std::vector<std::string_view>& words() const { return words_; }
@@ -145,9 +168,11 @@ class scanner {
 
   /// A finite number, in C's or Fortran's spelling.
   [[nodiscard]] double number(std::string_view word, std::string_view what) const {
-    std::optional<double> value = parse<double>(word);
-    if (!value) value = unusual_number(word, what);
-    if (!std::isfinite(*value)) fail(what, ' ', quote(word), " is not finite");
+    const std::optional<double> value = parse_real(word, point_);
+    if (!value) refuse_number(word, what);
+    if (!std::isfinite(*value)) {
+      fail(what, ' ', quote(word), is_digit(word.back()) ? " is too large for double precision" : " is not finite");
+    }
     return *value;
   }
 
@@ -186,17 +211,14 @@ class scanner {
     return contents;
   }
 
-  /// Fortran's 1D+3, and values too small for `double`, which become 0.
-  [[nodiscard]] double unusual_number(std::string_view word, std::string_view what) const {
-    std::string plain = lower_case(word);
-    std::replace(plain.begin(), plain.end(), 'd', 'e');
-    if (const auto value = parse<double>(plain)) return *value;
-    if (const auto wide = parse<long double>(plain)) {
-      if (std::abs(*wide) < 1) return static_cast<double>(*wide);
-      fail(what, ' ', quote(word), " is too large for double precision");
+  [[noreturn]] void refuse_number(std::string_view word, std::string_view what) const {
+    if (point_ == '.' && parse_real(word, ',')) {
+      fail(what, ' ', quote(word), " has a comma; if that is a decimal comma, set the option decimal_comma ",
+           "(--decimal-comma)");
     }
-    std::replace(plain.begin(), plain.end(), ',', '.');
-    if (parse<double>(plain)) fail(what, ' ', quote(word), " has a decimal comma; write numbers with a point");
+    if (point_ == ',' && parse_real(word, '.')) {
+      fail(what, ' ', quote(word), " has a point, though the option decimal_comma (--decimal-comma) is set");
+    }
     fail("expected a number for ", what, ", found ", quote(word));
   }
 
@@ -204,6 +226,7 @@ class scanner {
   std::string text_;
   position next_;
   char marker_ = '\0';
+  char point_ = '.';
   std::string_view line_;
   std::string_view comment_;
   std::vector<std::string_view> words_;

@@ -1,0 +1,117 @@
+#pragma once
+
+// What must hold for any bytes given to a reader. The fuzzers look for an input that breaks it, and the ordinary tests
+// replay their seeds and findings.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include <sparticle/core/error.hpp>
+#include <sparticle/io/detail/matrix_market_reader.hpp>
+#include <sparticle/io/detail/scanner.hpp>
+#include <sparticle/io/read_system.hpp>
+
+#include "tests/io/files.hpp"
+
+namespace fuzz {
+
+namespace sp = sparticle;
+
+inline void expect(bool holds, const char* property) {
+  if (!holds) throw std::logic_error{property};
+}
+
+inline void check(const sp::system_file& file) {
+  const std::size_t atoms = file.positions.size();
+  const auto types = static_cast<std::size_t>(file.type_count);
+  const auto none_or = [](const auto& values, std::size_t size) { return values.empty() || values.size() == size; };
+  expect(file.types.size() == atoms && file.ids.size() == atoms && none_or(file.velocities, atoms) &&
+             none_or(file.charges, atoms) && none_or(file.molecules, atoms) && none_or(file.residue_names, atoms),
+         "an array by atom has one element for each");
+  expect(none_or(file.masses, types) && none_or(file.type_names, types), "an array by type has one element for each");
+  const auto all_below = [](const auto& indices, std::size_t size) {
+    return std::ranges::all_of(indices, [&](int index) { return static_cast<std::size_t>(index) < size; });
+  };
+  expect(all_below(file.types, types), "types are in range");
+  for (const auto& line : file.pair_coefficients) expect(all_below(line.types, types), "coefficients name types");
+  for (const auto& bond : file.bonds) expect(all_below(bond, atoms) && bond[0] != bond[1], "a bond joins two atoms");
+  expect(std::ranges::adjacent_find(file.ids, std::ranges::greater_equal{}) == file.ids.end(), "ids increase");
+  const auto finite = [](sp::vec3<double> v) { return std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z); };
+  expect(std::ranges::all_of(file.positions, finite) && std::ranges::all_of(file.velocities, finite),
+         "positions and velocities are finite");
+  for (int axis = 0; axis < 3; ++axis)
+    expect(finite(file.box.edge(axis)) && finite(file.box.dual(axis)), "the box is finite");
+}
+
+inline auto contents(const sp::system_file& file) {
+  return std::tie(file.title, file.box, file.positions, file.velocities, file.charges, file.types, file.type_names,
+                  file.molecules, file.masses, file.bonds);
+}
+
+inline void check(const sp::triplets<float>& matrix) {
+  expect(matrix.row_indices.size() == matrix.values.size() && matrix.column_indices.size() == matrix.values.size(),
+         "an entry has a row, a column and a value");
+  for (std::size_t k = 0; k < matrix.values.size(); ++k) {
+    expect(static_cast<std::size_t>(matrix.row_indices[k]) < matrix.rows &&
+               static_cast<std::size_t>(matrix.column_indices[k]) < matrix.cols,
+           "indices are in range");
+    expect(std::isfinite(matrix.values[k]), "values are finite");
+  }
+}
+
+inline auto contents(const sp::triplets<float>& matrix) {
+  return std::tie(matrix.rows, matrix.cols, matrix.row_indices, matrix.column_indices, matrix.values);
+}
+
+/// The text is refused with one printable line, or read as something consistent; and so is the text as Windows saves
+/// it.
+template <class Read>
+void check_reader(const std::string& text, const Read& read) {
+  using result = decltype(read(std::declval<sp::detail::scanner&>()));
+  const auto attempt = [&](const std::string& bytes) -> std::optional<result> {
+    try {
+      sp::detail::scanner in{"file", bytes};
+      return read(in);
+    } catch (const sp::file_error& refusal) {
+      const std::string_view message = refusal.what();
+      expect(message.size() < 400 && std::ranges::all_of(message, [](char c) { return c >= ' ' && c <= '~'; }),
+             "a message is one short line of text");
+      return {};
+    }
+  };
+  const auto plain = attempt(text);
+  if (!plain) return;
+  check(*plain);
+  const auto windows = attempt(tests::replaced(text, "\n", " \r\n"));
+  expect(windows && contents(*windows) == contents(*plain), "line ends and trailing blanks make no difference");
+}
+
+// The length of the text chooses the options, so that a finding is an ordinary file.
+
+inline void check_gro(const std::string& text) {
+  const sp::system_file_options options{.decimal_comma = text.size() % 7 == 0};
+  check_reader(text, [&](sp::detail::scanner& in) { return sp::detail::read_gro(in, options); });
+}
+
+inline void check_lammps_data(const std::string& text) {
+  const sp::system_file_options options{
+      .atom_style = static_cast<sp::atom_style>(text.size() % 16 < 5 ? text.size() % 16 : 0),
+      .decimal_comma = text.size() % 7 == 0};
+  check_reader(text, [&](sp::detail::scanner& in) { return sp::detail::read_lammps_data(in, options); });
+}
+
+inline void check_matrix_market(const std::string& text) {
+  check_reader(text, [&](sp::detail::scanner& in) {
+    in.use_decimal_comma(text.size() % 7 == 0);
+    return sp::detail::matrix_market_reader<float, int>{in}.read();
+  });
+}
+
+}  // namespace fuzz
