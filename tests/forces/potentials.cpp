@@ -50,8 +50,9 @@ void expect_energy(const executor& on, const Model& model, const Shape& shape, d
 }
 
 template <class Potential, class Entry>
-auto model_of(Potential potential, const Entry& entry) {
-  return sp::pair_table<Potential, sp::parameter_storage::shared>{potential, table_of(entry), {.cutoff = 0.9}};
+auto model_of(Potential potential, const Entry& entry, bool shifted = false) {
+  return sp::pair_table<Potential, sp::parameter_storage::shared>{
+      potential, table_of(entry), {.cutoff = 0.9, .shifted = shifted}};
 }
 
 }  // namespace
@@ -71,6 +72,11 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(buckingham_morse_and_yukawa_follow_their_formulas,
   expect_energy(
       on, model_of(sp::yukawa<T>{2.5}, [](double s) { return typename sp::yukawa<T>::parameters{T(s)}; }),
       [](double r) { return std::exp(-2.5 * r) / r; }, accuracy<T>);
+  expect_energy(
+      on,
+      model_of(
+          sp::yukawa<T>{2.5}, [](double s) { return typename sp::yukawa<T>::parameters{T(s)}; }, true),
+      [](double r) { return std::exp(-2.5 * r) / r - std::exp(-2.5 * 0.9) / 0.9; }, accuracy<T>);
 
   const typename sp::pair_table<sp::yukawa<T>>::table_type lopsided{{{1}, {2}}, {{3}, {1}}};
   BOOST_CHECK_EXCEPTION((sp::pair_table{sp::yukawa<T>{1}, lopsided, {.cutoff = 1}}), sp::invalid_argument,
@@ -79,7 +85,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(buckingham_morse_and_yukawa_follow_their_formulas,
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_table_follows_its_samples_and_refuses_nearer_pairs, T, precisions) {
   const executor on;
-  const auto from = [&](double start) {
+  const auto from = [&](double start, bool shifted = false) {
     const auto samples = table_of([&](double s) {
       sp::potential_samples sampled;
       for (int k = 0, count = 1500 * static_cast<int>(s); k <= count && s > 0; ++k) {
@@ -89,10 +95,12 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_table_follows_its_samples_and_refuses_nearer_pai
       }
       return sampled;
     });
-    return sp::tabulated<T, executor, sp::parameter_storage::cached>{on, samples, {.cutoff = 0.9, .start = start}};
+    return sp::tabulated<T, executor, sp::parameter_storage::cached>{
+        on, samples, {.cutoff = 0.9, .start = start, .shifted = shifted}};
   };
   const auto shape = [](double r) { return std::cos(8 * r) / r; };
   expect_energy(on, from(0.25), shape, accuracy<T>);
+  expect_energy(on, from(0.25, true), [&](double r) { return shape(r) - shape(0.9); }, accuracy<T>);
   BOOST_CHECK_EXCEPTION(expect_energy(on, from(0.5), shape, 1), sp::atom_error, says("too near"));
 }
 

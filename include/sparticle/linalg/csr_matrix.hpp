@@ -273,7 +273,11 @@ class csr_matrix {
   std::shared_ptr<state_type> state_;  // Shared only with an open `values_scope`.
 };
 
+namespace detail {
+
 template <class T, class Index, class Executor>
-inline constexpr bool detail::is_csr_matrix<csr_matrix<T, Index, Executor>> = true;
+inline constexpr bool is_csr_matrix<csr_matrix<T, Index, Executor>> = true;
+
+}  // namespace detail
 
 }  // namespace sparticle

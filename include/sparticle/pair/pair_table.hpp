@@ -11,8 +11,29 @@
 
 namespace sparticle {
 
+namespace detail {
+
+/// A potential less its energy at the cut-off. The second evaluation is compiled only where energies are asked for.
+template <pair_potential Potential>
+struct shiftable {
+  using value_type = typename Potential::value_type;
+  using parameters = typename Potential::parameters;
+
+  Potential plain;
+  value_type zero_at_squared;  ///< 0 for no shift.
+
+  SPARTICLE_DETAIL_INLINE pair_term<value_type> operator()(value_type r2, parameters pair) const {
+    pair_term<value_type> term = plain(r2, pair);
+    if (zero_at_squared > 0) term.energy -= plain(zero_at_squared, pair).energy;
+    return term;
+  }
+};
+
+}  // namespace detail
+
 struct pair_table_options {
   double cutoff = 0;
+  bool shifted = false;  ///< Make the energy zero at the cut-off.
 };
 
 /// Any `pair_potential`, with parameters for each pair of types, as a model for a calculator.
@@ -21,17 +42,22 @@ class pair_table {
   static_assert(Storage != parameter_storage::by_rule, "a pair_table has no combination rule");
 
  public:
-  using potential_type = Potential;
+  using potential_type = detail::shiftable<Potential>;
   using table_type = std::vector<std::vector<typename Potential::parameters>>;
   static constexpr parameter_storage storage = Storage;
 
   /// `table[i][j]` must give the same potential as `table[j][i]`.
   pair_table(Potential potential, table_type table, pair_table_options options)
-      : potential_{potential}, table_{std::move(table)}, cutoff_{detail::checked_cutoff(options.cutoff)} {
+      : potential_{potential},
+        table_{std::move(table)},
+        cutoff_{detail::checked_cutoff(options.cutoff)},
+        shifted_{options.shifted} {
     detail::require_symmetric(table_, [&](const auto& a, const auto& b) { return agree(a, b); });
   }
 
-  [[nodiscard]] Potential potential() const { return potential_; }
+  [[nodiscard]] potential_type potential() const {
+    return {potential_, static_cast<typename Potential::value_type>(shifted_ ? cutoff_ * cutoff_ : 0)};
+  }
   [[nodiscard]] double cutoff() const { return cutoff_; }
   [[nodiscard]] int type_count() const { return static_cast<int>(table_.size()); }
   [[nodiscard]] typename Potential::parameters parameters(int first, int second) const { return table_[first][second]; }
@@ -62,6 +88,7 @@ class pair_table {
   Potential potential_;
   table_type table_;
   double cutoff_;
+  bool shifted_;
 };
 
 }  // namespace sparticle

@@ -98,18 +98,30 @@ struct any_vectors {
 
 }  // namespace detail
 
+// These four are types of arguments. Only their constructors are public.
+
 /// Made from any `xyz_view` of float or double in `Space`.
 template <memory_space Space>
-using input_vectors = detail::any_vectors<const void, Space>;
+struct input_vectors : detail::any_vectors<const void, Space> {
+  using detail::any_vectors<const void, Space>::any_vectors;
+};
 
+/// The same, of a view that is not const.
 template <memory_space Space>
-using output_vectors = detail::any_vectors<void, Space>;
+struct output_vectors : detail::any_vectors<void, Space> {
+  using detail::any_vectors<void, Space>::any_vectors;
+};
 
 /// Made from any view or container of float or double in `Space`.
 template <memory_space Space>
-using input_scalars = detail::any_scalars<const void, Space>;
+struct input_scalars : detail::any_scalars<const void, Space> {
+  using detail::any_scalars<const void, Space>::any_scalars;
+};
 
+/// The same, of one that is not const.
 template <memory_space Space>
-using output_scalars = detail::any_scalars<void, Space>;
+struct output_scalars : detail::any_scalars<void, Space> {
+  using detail::any_scalars<void, Space>::any_scalars;
+};
 
 }  // namespace sparticle

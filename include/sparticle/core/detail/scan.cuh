@@ -14,7 +14,7 @@ void with_scratch(const cuda_executor& executor, stream_ordered_buffer<char>& sc
                   const Call& call) {
   std::size_t bytes = 0;
   check(call(nullptr, bytes), what);
-  reserve(executor, scratch, bytes, bytes / 4);
+  reserve(executor, scratch, bytes + 1, bytes / 4);  // Never null, which would only ask for the size again.
   check(call(scratch.data(), bytes), what);
 }
 

@@ -2,12 +2,14 @@
 
 // Sorting, scanning and searching of indices. ordering.cuh has the CUDA forms.
 
+#include <bit>
 #include <cstddef>
 #include <numeric>
+#include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <sparticle/core/buffer.hpp>
+#include <sparticle/core/detail/sort.hpp>
 #include <sparticle/core/host_executor.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/view.hpp>
@@ -29,25 +31,20 @@ SPARTICLE_HD Index first_at_least(const Index* sorted, Index begin, Index end, I
 }
 
 /// Sorts `keys`, which lie in [0, bound), and `order` along with them. Equal keys keep their order.
-template <class Index>
-void sort_indices(const host_executor& executor, host_buffer<Index>& keys, host_buffer<Index>& order,
-                  std::size_t bound) {
-  constexpr int digit_bits = 11;
-  constexpr std::size_t digits = std::size_t{1} << digit_bits;
-  auto next_keys = executor.allocate<Index>(keys.size());
-  auto next_order = executor.allocate<Index>(keys.size());
-  for (int shift = 0; shift < 64 && (bound >> shift) > 0; shift += digit_bits) {
-    const auto digit = [&](std::size_t i) { return (static_cast<std::size_t>(keys.data()[i]) >> shift) % digits; };
-    std::vector<std::size_t> places(digits);
-    for (std::size_t i = 0; i < keys.size(); ++i) ++places[digit(i)];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      const std::size_t place = places[digit(i)]++;
-      next_keys.data()[place] = keys.data()[i];
-      next_order.data()[place] = order.data()[i];
-    }
-    std::swap(keys, next_keys);
-    std::swap(order, next_order);
+template <class Executor, class Index>
+void sort_indices(const Executor& executor, executor_buffer<Index, Executor>& keys,
+                  executor_buffer<Index, Executor>& order, std::size_t bound) {
+  using bits = std::make_unsigned_t<Index>;
+  auto spare_keys = executor.template allocate<Index>(keys.size());
+  auto spare_order = executor.template allocate<Index>(keys.size());
+  executor_buffer<char, Executor> scratch;
+  const array_and_spare<bits> both_keys{reinterpret_cast<bits*>(keys.data()),
+                                        reinterpret_cast<bits*>(spare_keys.data())};
+  const array_and_spare<Index> both_orders{order.data(), spare_order.data()};
+  if (sort_pairs(executor, scratch, both_keys, both_orders, static_cast<bits>(keys.size()),
+                 static_cast<int>(std::bit_width(bound)))) {
+    std::swap(keys, spare_keys);
+    std::swap(order, spare_order);
   }
 }
 

@@ -1,15 +1,12 @@
 #pragma once
 
-// Sorting on the host. sorting.cuh has the same from CUB.
-
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 
 #include <sparticle/core/buffer.hpp>
 #include <sparticle/core/detail/scan.hpp>
+#include <sparticle/core/detail/sort.hpp>
 #include <sparticle/core/host_executor.hpp>
 #include <sparticle/core/portable.hpp>
 
@@ -37,23 +34,12 @@ struct sort_storage {
   }
 };
 
-/// A stable sort by the low `bits` of the keys. Radix, since `std::stable_sort` would allocate.
-inline void sort_by_key(const host_executor& /*executor*/, sort_storage<host_executor>& storage, std::size_t size,
-                        int bits) {
-  constexpr int digit_bits = 11;
-  constexpr std::size_t digits = std::size_t{1} << digit_bits;
-  for (int low = 0; low < bits; low += digit_bits) {
-    const auto digit = [&](std::size_t i) { return (storage.keys.data()[i] >> low) % digits; };
-    std::array<std::size_t, digits> next{};
-    for (std::size_t i = 0; i < size; ++i) ++next[digit(i)];
-    std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
-    for (std::size_t i = 0; i < size; ++i) {
-      const std::size_t to = next[digit(i)]++;
-      storage.spare_keys.data()[to] = storage.keys.data()[i];
-      storage.spare_values.data()[to] = storage.values.data()[i];
-    }
-    storage.swap_arrays();
-  }
+/// A stable sort by the low `bits` of the keys.
+template <executor Executor>
+void sort_by_key(const Executor& executor, sort_storage<Executor>& storage, std::size_t size, int bits) {
+  const array_and_spare<std::uint64_t> keys{storage.keys.data(), storage.spare_keys.data()};
+  const array_and_spare<std::uint32_t> values{storage.values.data(), storage.spare_values.data()};
+  if (sort_pairs(executor, storage.scratch, keys, values, static_cast<int>(size), bits)) storage.swap_arrays();
 }
 
 }  // namespace sparticle::detail

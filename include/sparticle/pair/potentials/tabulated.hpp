@@ -50,7 +50,8 @@ struct potential_samples {
 
 struct tabulated_options {
   double cutoff = 0;
-  double start = 0;  ///< A pair that is nearer is an error.
+  double start = 0;      ///< A pair that is nearer is an error.
+  bool shifted = false;  ///< Make the energy zero at the cut-off.
 };
 
 /// Cubic pieces through samples of the energy and the force, so the force is the energy's exact derivative. It is a
@@ -115,7 +116,7 @@ class tabulated {
     for (std::size_t k = 0; k < count; ++k) {
       detail::require(std::isfinite(samples.energies[k] + samples.forces[k]), "sample ", k, " of types ", i, " and ", j,
                       " is not finite");
-      points.push_back({samples.energies[k],
+      points.push_back({samples.energies[k] - (options_.shifted ? samples.energies.back() : 0),
                         -samples.forces[k] * (options_.cutoff - options_.start) / static_cast<double>(count - 1)});
     }
     return points;
