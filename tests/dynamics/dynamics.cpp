@@ -7,6 +7,7 @@
 
 #include "support/workloads.hpp"
 #include "tests/support/backend.hpp"
+#include "tests/support/memory.hpp"
 
 using namespace tests;
 using point = sp::vec3<double>;
@@ -298,6 +299,28 @@ BOOST_AUTO_TEST_CASE(a_thin_gas_gets_a_list_that_it_cannot_outrun) {
   const double start = run.simulation.measure().conserved;
   run.simulation.run(1000);
   BOOST_TEST(std::abs(run.simulation.measure().conserved / start - 1) < 1e-3);
+}
+
+BOOST_AUTO_TEST_CASE(a_failed_allocation_ends_a_simulation_and_spares_its_calculator) {
+  using running = support::running_system<double, executor>;
+  auto given = drop();
+  given.model.kind = support::electrostatics::none;
+  auto options = water_options();
+  options.relaxation_time = 0.1;
+  options.thermostat_interval = 2;
+  running undisturbed{{}, given, options};
+  undisturbed.simulation.run(6);
+  const double expected = undisturbed.simulation.measure().kinetic;
+  fail_each_allocation([&](const executor& on, const auto& retry) {
+    const auto calculator = retry([&] { return support::make_standard<double>(on, given); });
+    const double found = retry([&] {
+      running::simulation_type run{
+          on, *calculator, given.topology, support::bodies_of(given), {given.box, given.positions}, options};
+      run.run(6);
+      return run.measure().kinetic;
+    });
+    BOOST_TEST(std::abs(found / expected - 1) < 1e-10);
+  });
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_run_that_blows_up_names_the_step_and_the_atom, T, precisions) {

@@ -1,17 +1,14 @@
 #pragma once
 
-// An executor that hands out NaN, a slow and obvious matrix to compare with, and some patterns.
+// A slow and obvious matrix to compare with, and some patterns.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <map>
-#include <memory>
-#include <memory_resource>
 #include <random>
 #include <tuple>
 #include <utility>
@@ -19,42 +16,9 @@
 
 #include "support/sparse.hpp"
 #include "tests/support/backend.hpp"
+#include "tests/support/memory.hpp"
 
 namespace tests {
-
-/// Counts allocations, and fills each with bits that are NaN as a number and -1 as an index.
-#if defined(__CUDACC__)
-struct poisoned_memory : sp::device_allocator {
-  int allocations = 0;
-  void* allocate(std::size_t bytes, cudaStream_t stream) override {
-    ++allocations;
-    void* data = device_allocator::allocate(bytes, stream);
-    sp::detail::check(cudaMemsetAsync(data, 0xff, bytes, stream), "poison memory");
-    return data;
-  }
-};
-#else
-struct poisoned_memory : std::pmr::memory_resource {
-  int allocations = 0;
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    ++allocations;
-    return std::memset(std::pmr::new_delete_resource()->allocate(bytes, alignment), 0xff, bytes);
-  }
-  void do_deallocate(void* data, std::size_t bytes, std::size_t alignment) override {
-    std::pmr::new_delete_resource()->deallocate(data, bytes, alignment);
-  }
-  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-};
-#endif
-
-struct poisoned_executor {
-  std::shared_ptr<poisoned_memory> memory = std::make_shared<poisoned_memory>();
-#if defined(__CUDACC__)
-  executor on{sp::stream{}, memory};
-#else
-  executor on{{.memory = memory.get()}};
-#endif
-};
 
 // Each precision is tested with one width of index, to keep the build short.
 template <class T>

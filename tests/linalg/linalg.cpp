@@ -1,5 +1,6 @@
 // One translation unit, so that each kernel is compiled once.
 
+#include "tests/linalg/allocation.hpp"
 #include "tests/linalg/matrices.hpp"
 #include "tests/linalg/products.hpp"
 #include "tests/linalg/solvers.hpp"

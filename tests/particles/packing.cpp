@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <set>
 #include <vector>
 
 #include <sparticle/core/math.hpp>
@@ -12,6 +13,7 @@
 #endif
 
 #include "tests/support/backend.hpp"
+#include "tests/support/memory.hpp"
 
 using namespace tests;
 namespace field = sp::field;
@@ -209,6 +211,27 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(ghosts_are_the_images_near_the_box_and_return_thei
     }
     BOOST_TEST(astray == 0);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_failed_allocation_loses_no_atom) {
+  const auto original = random_points(tilted(), 100, 0, 1);
+  const sp::domain home{tilted(), {}, {0, 0, 0}, {1, 1, 0.5}};
+  const auto staying = static_cast<std::size_t>(std::count_if(
+      original.begin(), original.end(), [&](point each) { return home.box.to_fractional(each).z < 0.5; }));
+  fail_each_allocation([&](const executor& on, const auto& retry) {
+    auto atoms = retry([&] { return make_atoms<float>(on, original); });
+    retry([&] { std::ignore = atoms.append(1000); });
+    BOOST_TEST(atoms.size() == 1100U);
+    atoms.resize(100);
+    auto lists = retry([&] { return sp::send_lists{on}; });
+    atoms.resize(retry([&] {
+      lists.select_leaving(atoms.view().template get<field::position<float>>(), home, sp::directions_along(2));
+      return lists.remove_leaving(atoms.view());
+    }));
+    const auto numbers = identify<float>(on, atoms.view(), home.box, original);
+    BOOST_TEST(std::set(numbers.begin(), numbers.end()).size() == staying);
+    BOOST_TEST(atoms.size() == staying);
+  });
 }
 
 BOOST_AUTO_TEST_CASE(what_is_refused_loses_no_atom) {
