@@ -11,6 +11,16 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(SPARTICLE_WERROR "Treat warnings as errors" ON)
+option(SPARTICLE_EXHAUSTIVE "Leave out none of the slow checks of the headers and the clients" OFF)
+option(SPARTICLE_SANITIZE "Build the C++ sources with ASan and UBSan" OFF)
+if(SPARTICLE_SANITIZE)
+  if(TARGET sparticle::cuda)
+    message(FATAL_ERROR "SPARTICLE_SANITIZE is for the host back end; also set SPARTICLE_CUDA=OFF.")
+  endif()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 add_library(sparticle_warnings INTERFACE)
 target_compile_options(sparticle_warnings INTERFACE
@@ -45,4 +55,11 @@ function(sparticle_add_program name source)
   else()
     target_sources(${name} PRIVATE ${source})
   endif()
+endfunction()
+
+# Has nvcc instantiate and check an OBJECT library's sources, once, and generate no code.
+function(sparticle_check_syntax_only target)
+  list(GET CMAKE_CUDA_ARCHITECTURES 0 architecture)
+  set_target_properties(${target} PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES ${architecture})
+  target_compile_options(${target} PRIVATE -fdevice-syntax-only)
 endfunction()

@@ -23,6 +23,10 @@ target_link_libraries(own_potential PRIVATE sparticle::openmp sparticle_warnings
 if(TARGET sparticle::pme)
   add_executable(client client.cu)
   target_link_libraries(client PRIVATE sparticle::pme sparticle_warnings)
+  foreach(name own_deleter own_graph own_integrator)
+    add_executable(${name} ${name}.cu)
+    target_link_libraries(${name} PRIVATE sparticle::cuda sparticle_warnings)
+  endforeach()
 endif()
 
 sparticle_add_program(solve solve.cpp support_sparse nlohmann_json::nlohmann_json)

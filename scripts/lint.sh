@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t code < <(find include support tests examples benchmarks -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' | sort)
+mapfile -t code < <(find include support tests examples benchmarks -path tests/compatibility -prune -o \
+  \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' \) -print | sort)
 clang-format-22 --dry-run --Werror "${code[@]}"
 
 if [ $# -eq 0 ]; then

@@ -1,12 +1,41 @@
 #!/usr/bin/env bash
-# Builds everything into build/ and runs the tests. Arguments go to ctest. With no GPU the CUDA tests are built and
-# then skipped, unless SPARTICLE_REQUIRE_GPU=1.
+# Builds everything and runs the tests. With no GPU the CUDA tests are built and then skipped, unless
+# SPARTICLE_REQUIRE_GPU=1.
+#
+# Usage: scripts/test.sh [MODE] [CTEST_ARGUMENT...]
+#   (none)         in build/
+#   --sanitize     the host back end under ASan and UBSan, in build-sanitize/
+#   --exhaustive   for sm_75, sm_80, sm_90 and sm_120, with the slow checks of headers and clients, in build-exhaustive/
+#   --memcheck, --racecheck, --initcheck, --synccheck
+#                  the GPU tests under that tool of compute-sanitizer, in build/
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+folder=build options=() tool=
+case ${1:-} in
+  --help) sed -n '2,/^set/s/^# \?//p' scripts/test.sh; exit ;;
+  --sanitize) folder=build-sanitize options=(-DSPARTICLE_SANITIZE=ON -DSPARTICLE_CUDA=OFF); shift ;;
+  --exhaustive) folder=build-exhaustive options=(-DSPARTICLE_EXHAUSTIVE=ON '-DCMAKE_CUDA_ARCHITECTURES=75;80;90;120'); shift ;;
+  --memcheck | --racecheck | --initcheck | --synccheck) tool=${1#--}; shift ;;
+esac
+
 source scripts/packages.sh
 need_build_tools
-need libboost-test-dev libopenmpi-dev openmpi-bin python3
+need git libboost-test-dev libopenmpi-dev openmpi-bin python3
 
-cmake -S . -B build -G Ninja
-cmake --build build --parallel "$(nproc)"
-ctest --test-dir build --output-on-failure "$@"
+launcher=
+if [ -n "$tool" ]; then
+  if ! sanitizer=$(command -v compute-sanitizer); then
+    echo "--$tool needs compute-sanitizer, from the CUDA Toolkit, on the PATH." >&2
+    exit 1
+  fi
+  # Some tests make CUDA calls fail on purpose, and the library checks every call itself.
+  launcher="$sanitizer;--tool=$tool;--error-exitcode=1;--report-api-errors=no"
+  [ "$tool" != memcheck ] || launcher+=";--leak-check=full"
+  export SPARTICLE_REQUIRE_GPU=1
+  set -- --label-regex gpu --no-tests=error "$@"
+fi
+
+cmake -S . -B $folder -G Ninja -DSPARTICLE_GPU_LAUNCHER="$launcher" "${options[@]}"
+cmake --build $folder --parallel "$(nproc)"
+ctest --test-dir $folder --output-on-failure "$@"

@@ -7,3 +7,12 @@ endif()
 if(TARGET bench_forces)
   add_test(NAME bench_forces COMMAND bench_forces water-3k tip4p-3k --backend host)
 endif()
+
+# So do these.
+foreach(name own_deleter own_graph own_integrator)
+  if(TARGET ${name})
+    add_test(NAME ${name} COMMAND ${SPARTICLE_GPU_LAUNCHER} $<TARGET_FILE:${name}>)
+    set_tests_properties(${name} PROPERTIES LABELS gpu
+                         SKIP_REGULAR_EXPRESSION "cudaErrorInsufficientDriver;cudaErrorNoDevice")
+  endif()
+endforeach()

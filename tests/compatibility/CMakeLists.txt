@@ -1,0 +1,33 @@
+file(GLOB clients CONFIGURE_DEPENDS *.cpp)
+set(libraries sparticle::openmp $<TARGET_NAME_IF_EXISTS:sparticle::mpi>)
+if(NOT TARGET sparticle::mpi)
+  list(FILTER clients EXCLUDE REGEX "/distributed[^/]*$")
+endif()
+
+function(add_client target)
+  add_executable(${target})
+  target_link_libraries(${target} PRIVATE ${libraries} ${ARGN})
+  target_compile_options(${target} PRIVATE -O0)  # And none of our warnings, which would ask for edits.
+  add_test(NAME ${target} COMMAND ${target})
+endfunction()
+
+set(together "")
+foreach(source ${clients})
+  get_filename_component(name ${source} NAME_WE)
+  add_client(client_${name}_host sparticle::host_pme)
+  target_sources(client_${name}_host PRIVATE ${source})
+  if(TARGET sparticle::cuda AND SPARTICLE_EXHAUSTIVE)
+    add_client(client_${name}_cuda sparticle::pme sparticle::sparse)
+    sparticle_cuda_sources(client_${name}_cuda ${source})
+    set_tests_properties(client_${name}_cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+  endif()
+  string(APPEND together "#define main main_of_${name}\n#include \"${source}\"\n#undef main\n")
+endforeach()
+
+if(TARGET sparticle::cuda AND NOT SPARTICLE_EXHAUSTIVE)
+  # One translation unit, so that CUB is parsed once.
+  file(CONFIGURE OUTPUT clients.cu CONTENT "${together}")
+  add_library(clients_cuda OBJECT ${CMAKE_CURRENT_BINARY_DIR}/clients.cu)
+  target_link_libraries(clients_cuda PRIVATE sparticle::cuda ${libraries})
+  sparticle_check_syntax_only(clients_cuda)
+endif()

@@ -1,0 +1,82 @@
+#pragma once
+
+// What the manual's fragments of code take for granted. Nothing here is defined: they are compiled and not linked.
+
+#include <array>
+#include <cstddef>
+#include <numeric>
+#include <vector>
+
+#include <sparticle/core/graph.cuh>
+#include <sparticle/core/timer.cuh>
+#include <sparticle/dynamics/cuda.cuh>
+#include <sparticle/forces/cuda.cuh>
+#include <sparticle/io/matrix_market.hpp>
+#include <sparticle/io/read_system.hpp>
+#include <sparticle/linalg/csr_matrix.cuh>
+#include <sparticle/linalg/solvers/cg.hpp>
+#include <sparticle/pair/potentials/morse.hpp>
+#include <sparticle/particles/packing.cuh>
+
+namespace given {
+
+namespace sp = sparticle;
+
+extern sp::cuda_executor gpu;
+extern cudaStream_t my_stream;
+extern int grid, block, steps;
+extern std::size_t n;
+extern float *d_x, *d_v, *d_f;
+extern sp::box box;
+extern std::vector<int> types;
+extern std::vector<double> charges, masses, sigma, epsilon;
+extern std::vector<sp::atom_pair> bonds;
+extern sp::topology atoms;
+extern sp::force_calculator<sp::cuda_executor, sp::lennard_jones<float>, sp::pme<float>> calculator;
+
+__global__ void my_integrator(float*, float*, float*);
+
+namespace memory {
+void queue_work();
+}
+
+namespace forces {
+extern float *x, *f;
+extern sp::xyz_view<float, sp::device_space> positions, forces;
+extern sp::pme_options options;
+}  // namespace forces
+
+namespace dynamics {
+extern sp::water_model water;
+extern std::vector<sp::vec3<double>> positions;
+extern sp::xyz_view<float, sp::device_space> x, v, f;
+extern sp::verlet<sp::cuda_executor, float> integrator;
+extern sp::velocity_rescaling<sp::cuda_executor, float> thermostat;
+extern double dt;
+__global__ void my_bonds(sp::xyz_view<const float, sp::device_space>, sp::xyz_view<float, sp::device_space>,
+                         sp::extra_terms*);
+}  // namespace dynamics
+
+namespace packing {
+extern sp::particle_set<sp::cuda_executor, sp::field::position<float>, sp::field::id> atoms;
+extern sp::send_lists<sp::cuda_executor> lists;
+extern sp::domain home;
+extern sp::device_view<std::byte> outgoing, incoming;
+extern std::vector<std::size_t> counts;
+void send(const std::vector<std::size_t>&, sp::device_view<std::byte>);
+void receive(std::vector<std::size_t>&, sp::device_view<std::byte>);
+}  // namespace packing
+
+namespace sparse {
+extern sp::csr_matrix<double> a;
+extern sp::vector<double> b, x;
+extern std::vector<double> values;
+__global__ void assemble(double*);
+__global__ void laplacian(const double*, double*);
+}  // namespace sparse
+
+namespace files {
+extern sp::cuda_executor executor;
+}
+
+}  // namespace given
