@@ -32,6 +32,18 @@ function(sparticle_add_tests name)
   endif()
 endfunction()
 
+# Open MPI takes these for --oversubscribe and --allow-run-as-root; other launchers ignore them.
+set(environment OMP_NUM_THREADS=1 OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+                OMPI_MCA_mpi_yield_when_idle=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
+
+function(add_rank_test name labels)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}" ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+  # Open MPI leaks, and so does a failed exchange, on purpose.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION ASAN_OPTIONS=string_append::detect_leaks=0)
+endfunction()
+
 set(SPARTICLE_REFERENCE_DATA ${PROJECT_SOURCE_DIR}/../shared CACHE PATH
     "A folder with check.py and results from other codes; used if it exists")
 

@@ -150,13 +150,13 @@ class bicgstab : detail::krylov<Operator, Preconditioner> {
 
     const auto begin = [&] { this->run(detail::bicgstab_begin<scalar>{{{}, state}, r, shadow, p}); };
     const auto iterate = [&](int /*iteration*/) {
-      const scalar* direction = this->precondition(p, z);
-      this->multiply_and_dot(direction, v, shadow);
-      this->run(detail::bicgstab_half<scalar>{{{}, state}, x.data(), r, direction, v});
-      direction = this->precondition(r, z);
-      this->multiply(direction, t);
+      const scalar* along = this->precondition(p, z);
+      this->multiply_and_dot(along, v, shadow);
+      this->run(detail::bicgstab_half<scalar>{{{}, state}, x.data(), r, along, v});
+      along = this->precondition(r, z);
+      this->multiply(along, t);
       this->run(detail::bicgstab_omega<scalar>{{{}, state}, r, t});
-      this->run(detail::bicgstab_residual<scalar>{{{}, state}, x.data(), r, direction, t, shadow});
+      this->run(detail::bicgstab_residual<scalar>{{{}, state}, x.data(), r, along, t, shadow});
       this->run(detail::bicgstab_direction<scalar>{{{}, state}, p, r, v});
     };
     return this->run_cycles(b, x, std::numeric_limits<int>::max(), begin, detail::one_by_one(iterate), [](int) {});

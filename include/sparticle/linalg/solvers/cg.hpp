@@ -45,15 +45,15 @@ class cg : detail::krylov<Operator, Preconditioner> {
     };
     const detail::cg_residual<scalar> residual{{{}, state}, r, q, z.diagonal, !stores_z};
     const auto iterate = [&](detail::iteration_batch batch) {
-      detail::cg_direction<scalar> direction{{{}, state}, batch.first, x.data(), p, z};
+      detail::cg_direction<scalar> next_p{{{}, state}, batch.first, x.data(), p, z};
       if constexpr (base::is_gpu_matrix && !stores_z) {
-        if (iterate_in_one_kernel(this->matrix(), residual, direction, q, batch.count)) return;
+        if (iterate_in_one_kernel(this->matrix(), residual, next_p, q, batch.count)) return;
       }
-      for (; direction.iteration < batch.first + batch.count; ++direction.iteration) {
+      for (; next_p.iteration < batch.first + batch.count; ++next_p.iteration) {
         this->multiply_and_dot(p, q, p);
         this->run(residual);
         if constexpr (stores_z) find_rho(nullptr);
-        this->run(direction);
+        this->run(next_p);
       }
     };
     return this->run_cycles(b, x, std::numeric_limits<int>::max(), [&] { find_rho(p); }, iterate, [](int) {});
