@@ -17,6 +17,9 @@
 #include <sparticle/linalg/solvers/cg.hpp>
 #include <sparticle/pair/potentials/morse.hpp>
 #include <sparticle/particles/packing.cuh>
+#if defined(WITH_MPI)
+#include <sparticle/distributed/cuda.cuh>
+#endif
 
 namespace given {
 
@@ -66,6 +69,12 @@ extern std::vector<std::size_t> counts;
 void send(const std::vector<std::size_t>&, sp::device_view<std::byte>);
 void receive(std::vector<std::size_t>&, sp::device_view<std::byte>);
 }  // namespace packing
+
+namespace mpi {
+extern sp::topology whole_topology;
+extern sp::lennard_jones<float> lennard_jones;
+extern sp::pme<float> pme;
+}  // namespace mpi
 
 namespace sparse {
 extern sp::csr_matrix<double> a;
