@@ -75,7 +75,8 @@ int main(int argc, char** argv) {
   bool pme_rank = false;
   int repeats = 30;
   line.option("workloads", names, "Boxes of water, such as water-24k or tip4p-192k");
-  line.choice("--transport", transport, support::transport_names, "Between GPUs");
+  line.choice("--transport", transport, {support::transport_names.begin(), support::transport_names.end()},
+              "Between GPUs");
   line.flag("--pme-rank", pme_rank, "The last rank does nothing but PME's mesh");
   line.option("--repeats", repeats, "Evaluations in each timed batch");
   const support::mpi_session session;

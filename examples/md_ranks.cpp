@@ -70,6 +70,7 @@ class mpi_team final : public team {
     if (!leads()) output.emplace(std::cout);
     withheld errors{std::cerr};
     bool follows = false;
+    bool cut_short = false;
     struct {
       int speaker;
       int code;
@@ -77,7 +78,9 @@ class mpi_team final : public team {
     outcome.code = line.run(argc, argv, [&] {
       int code = 0;
       try {
+        cut_short = true;
         ranks_.run([&] { code = body(); });
+        cut_short = false;
       } catch (const sp::rank_error&) {
         follows = true;
       }
@@ -86,6 +89,11 @@ class mpi_team final : public team {
     outcome.speaker = outcome.code != 0 && !follows ? ranks_.rank() : ranks_.size();
     MPI_Allreduce(MPI_IN_PLACE, &outcome, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD);
     if (outcome.speaker == ranks_.rank()) errors.release();
+    if (cut_short) {
+      // Messages are still under way, so MPI may not be ended in the usual way.
+      if (outcome.speaker == ranks_.rank()) MPI_Abort(MPI_COMM_WORLD, outcome.code);
+      MPI_Barrier(MPI_COMM_WORLD);
+    }
     return outcome.code;
   }
 

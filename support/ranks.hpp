@@ -5,8 +5,10 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <sparticle/distributed/host.hpp>
@@ -42,7 +44,7 @@ inline void choose_gpu([[maybe_unused]] const sp::communicator& ranks) {
 }
 
 /// By `sp::transport`.
-inline const std::vector<std::string> transport_names{"auto", "ipc", "direct-mpi", "staged"};
+inline constexpr std::array<std::string_view, 4> transport_names{"auto", "ipc", "direct-mpi", "staged"};
 
 inline sp::transport transport_named(const std::string& name) {
   return static_cast<sp::transport>(std::find(transport_names.begin(), transport_names.end(), name) -

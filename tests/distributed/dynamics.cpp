@@ -140,6 +140,16 @@ BOOST_AUTO_TEST_CASE(after_2000_steps_of_a_hot_fluid_every_id_exists_once_and_th
   if (size > 1) BOOST_TEST(run.ranks.sum({arrivals})[0] > (steps == 2000 ? 200 : 20));
 }
 
+BOOST_AUTO_TEST_CASE(lists_are_chosen_for_the_atoms_own_temperature_if_that_is_higher) {
+  support::system given = hot_argon();
+  const sp::list_options cold = spread_run<float>{given, at(20, 0.004)}.simulation.lists();
+  std::mt19937 random{2};
+  for (std::size_t atom = 0; atom < given.positions.size(); ++atom) given.velocities.push_back(random_point(random, 1));
+  const sp::list_options hot = spread_run<float>{given, at(20, 0.004)}.simulation.lists();
+  BOOST_TEST(hot.outer_buffer.value_or(0) / hot.rebuild_interval >
+             3 * cold.outer_buffer.value_or(0) / cold.rebuild_interval);
+}
+
 BOOST_AUTO_TEST_CASE(a_blow_up_on_one_rank_ends_all_with_its_atom_and_step) {
   support::system given = hot_argon();
   given.velocities.resize(given.positions.size());

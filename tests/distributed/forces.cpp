@@ -250,8 +250,37 @@ BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks) {
     }
     run.repartition();
   });
+  expect_refusal("tip4p needs the topology's waters", [] {
+    support::system given = salt_water();
+    given.topology.waters.clear();
+    spread_subject<double>{given};
+  });
+  for (const double squeeze : {0.8, 0.95}) {
+    expect_refusal(squeeze < 0.9 ? "box has changed by more than the list" : "inner buffer; call prune()", [&] {
+      support::system given = argon();
+      given.model.lists = {sp::list_lifetime::scheduled, 0.1, 0.02, 5, 5};
+      spread_subject<double> run{given};
+      run.repartition();
+      run.move([&](std::int64_t, point at) { return point{squeeze * at.x, at.y, at.z}; });
+      run.system.box = {squeeze * given.box.edge(0), given.box.edge(1), given.box.edge(2)};
+      run();
+    });
+  }
   if (world().size() == 1) return;
 
+  expect_refusal("call repartition()", [] {
+    spread_subject<double> run{argon()};
+    run.repartition();
+    run.system.box = {run.system.box.edge(0), run.system.box.edge(1), run.system.box.edge(2), {false, true, true}};
+    BOOST_TEST(run.calculator.needs_repartition(run.positions(), run.system.box));
+    run();
+  });
+  const sp::communicator outlasting = world();
+  expect_refusal("an exception", [&] {
+    auto calculator = support::make_distributed<double>(executor{}, grid_of(outlasting, argon().box), argon());
+    if (outlasting.rank() == 0) throw sp::error{"an exception of the caller's"};
+    calculator.check();
+  });
   expect_refusal("a dedicated PME rank, but no PME",
                  [] { spread_subject<double>{argon(), {.dedicated_pme_rank = true}}; });
   expect_refusal(" thick, but need 1.02", [] { spread_subject<double>{support::argon_crystal(3)}.repartition(); });

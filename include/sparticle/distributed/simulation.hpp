@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sparticle/distributed/calculator.hpp>
@@ -23,16 +25,22 @@ class distributed_simulation {
 
   /// `moving` and `start` are the whole system's, and the same on every rank. Rigid waters must be the topology's.
   /// `calculator` must outlive the simulation, which takes over its lists. Waits.
-  distributed_simulation(distributed_calculator<Executor, T>& calculator, const body_description& moving,
+  distributed_simulation(distributed_calculator<Executor, T>& calculator, body_description moving,
                          const initial_state& start, const simulation_options& options)
-      : engine_{*calculator.engine_}, moving_{moving}, options_{options}, box_{start.box}, step_{options.first_step} {
+      : engine_{*calculator.engine_},
+        moving_{std::move(moving)},
+        options_{options},
+        box_{start.box},
+        step_{options.first_step} {
     engine_.ranks().guard([&] {
       detail::checked(options);
       take_share(start);
-      use(options.lists ? *options.lists : planned_lists());
+      // Planning needs the pair terms and the density, which a first partition with no buffers gives.
+      use(options.lists.value_or(list_options{list_lifetime::scheduled, 0.0, 0.0, 1, 1}));
       repartition();
-      control_.emplace(*bodies_, options);
-      integrator_.emplace(*bodies_, verlet_options{options.time_step, engine_.cutoff() / 2});
+      control_ = std::make_unique<control_type>(*bodies_, options);
+      integrator_ =
+          std::make_unique<integrator_type>(*bodies_, verlet_options{options.time_step, engine_.cutoff() / 2});
       evaluate_afresh();
     });
   }
@@ -110,6 +118,10 @@ class distributed_simulation {
   using velocity = field::velocity<T>;
   using atom_set = particle_set<Executor, position, velocity, field::id, field::image>;
 
+  using bodies_type = bodies<Executor, T, sum_over_ranks>;
+  using control_type = detail::velocity_control<Executor, T, sum_over_ranks>;
+  using integrator_type = verlet<Executor, T, sum_over_ranks>;
+
   struct record {
     std::int64_t id;
     vec3<T> position;
@@ -155,24 +167,25 @@ class distributed_simulation {
     fill(first.velocities, atoms_.template get<velocity>());
   }
 
-  /// Rank 0 plans for all, with no buffer wider than the domains allow.
-  [[nodiscard]] list_options planned_lists() {
-    use({list_lifetime::scheduled, 0.0, 0.0, 1, 1});
-    repartition();
+  /// Plans the lists, and again whenever the atoms are 10% hotter than was planned for. Rank 0 decides for all, and
+  /// takes no buffer that is wider than the domains allow.
+  void review_lists() {
+    const double kinetic =
+        bodies_->kinetic_tensor(array<velocity>()).trace() / std::max(bodies_->degrees_of_freedom(), 1.0);
+    if (planned_energy_ > 0 && kinetic <= 1.1 * planned_energy_) return;
+    planned_energy_ = std::max(kinetic, detail::thermal_energy(options_));
     pair_profile pairs = engine_.grid().has_domain() ? engine_.pair_terms() : pair_profile{};
     pairs.density = engine_.ranks().template reduce<double>({pairs.density}, MPI_MAX)[0];
     list_options chosen;
     if (engine_.ranks().rank() == 0) {
       constexpr double host_microseconds = 0.1;       // An atom's share of making a domain's topology.
       const double margin = 0.01 * engine_.cutoff();  // The molecules' radius varies by rounding.
-      chosen =
-          detail::list_planner{
-              pairs,         engine_.atoms().whole(), moving_, options_.time_step, detail::thermal_energy(options_),
-              options_.drift}
-              .choose({}, {engine_.atoms().widest_buffer(box_) - margin,
-                           engine_.grid().domains() > 1 ? host_microseconds : 0});
+      chosen = detail::list_planner{pairs,           engine_.atoms().whole(), moving_, options_.time_step,
+                                    planned_energy_, options_.drift}
+                   .choose({}, {engine_.atoms().widest_buffer(box_) - margin,
+                                engine_.grid().domains() > 1 ? host_microseconds : 0});
     }
-    return engine_.ranks().broadcast(chosen, 0);
+    use(engine_.ranks().broadcast(chosen, 0));
   }
 
   void use(const list_options& lists) {
@@ -183,14 +196,19 @@ class distributed_simulation {
 
   void repartition() {
     if (integrator_) check_steps();
+    if (integrator_ && !options_.lists) review_lists();
     detail::naming_the_step(step_, [&] { engine_.repartition(atoms_, box_); });
     age_ = 0;
     if (bodies_ && generation_ == engine_.generation()) return;
     generation_ = engine_.generation();
     body_description own{{}, moving_.waters.empty() ? moving_.waters : engine_.waters(), moving_.geometry};
     for (const std::int64_t id : engine_.atoms().owned_ids()) own.masses.push_back(moving_.masses[id]);
-    // Assigned in place, since the integrator and the thermostat point to it.
-    bodies_ = bodies<Executor, T, sum_over_ranks>{executor(), own, {engine_.grid().ranks()}};
+    bodies_type made{executor(), own, {engine_.grid().ranks()}};
+    if (bodies_) {
+      *bodies_ = std::move(made);  // In place, since the integrator and the thermostat point to it.
+    } else {
+      bodies_ = std::make_unique<bodies_type>(std::move(made));
+    }
     forces_ = executor().template allocate<vec3<T>>(atoms_.size());
   }
 
@@ -246,9 +264,10 @@ class distributed_simulation {
   std::int64_t step_;
   atom_set atoms_{engine_.executor()};
   executor_buffer<vec3<T>, Executor> forces_;
-  std::optional<bodies<Executor, T, sum_over_ranks>> bodies_;
-  std::optional<detail::velocity_control<Executor, T, sum_over_ranks>> control_;
-  std::optional<verlet<Executor, T, sum_over_ranks>> integrator_;
+  std::unique_ptr<bodies_type> bodies_;
+  std::unique_ptr<control_type> control_;
+  std::unique_ptr<integrator_type> integrator_;
+  double planned_energy_ = 0;  ///< The k T that the lists were chosen for.
   list_options lists_;
   unsigned generation_ = 0;
   int age_ = 0;  ///< Steps since the last repartition.

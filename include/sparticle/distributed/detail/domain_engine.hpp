@@ -9,11 +9,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include <sparticle/distributed/detail/energy_sum.hpp>
 #include <sparticle/distributed/detail/mesh_link.hpp>
 #include <sparticle/distributed/detail/partition.hpp>
 #include <sparticle/distributed/detail/travel.hpp>
@@ -32,11 +34,6 @@ struct add_remote_forces {
     forces.store(atom, (nonlocal != nullptr ? nonlocal[atom] : none) + (mesh != nullptr ? mesh[atom] : none), true);
   }
 };
-
-inline constexpr std::array energy_parts{&energy_terms::van_der_waals,      &energy_terms::tail,
-                                         &energy_terms::coulomb_pair,       &energy_terms::coulomb_excluded,
-                                         &energy_terms::coulomb_self,       &energy_terms::coulomb_mesh,
-                                         &energy_terms::coulomb_net_charge, &energy_terms::coulomb_slab};
 
 template <executor Executor, real T>
 class domain_engine {
@@ -69,6 +66,7 @@ class domain_engine {
 
   /// Each stream reads memory that belongs to the others.
   ~domain_engine() {
+    if (std::uncaught_exceptions() > exceptions_) ranks().note_unwinding();
     try {
       synchronize();
     } catch (const error&) {  // NOLINT(bugprone-empty-catch): a failed stream runs no more kernels
@@ -80,15 +78,17 @@ class domain_engine {
     require(!tail_ || cell.periodic() == vec3<bool>{true, true, true},
             "the tail correction needs a box that is periodic along all three axes");
     withdraw();
-    const bool has_calculators = local_ || mesh_;
-    std::optional<domain_topology> share = partition_.assign(atoms, cell, settings_.outer, has_calculators);
-    const positions_type positions = xyz(atoms.template get<field::position<T>>());
-    if (share) adopt(std::move(*share), positions, cell);
-    travel_.start(positions, cell);
-    partition_.naming_ids([&] {
-      if (local_) local_->rebuild(positions, partition_.local_box(cell));
-      if (has_ghosts()) nonlocal_->rebuild(xyz(partition_.shell().positions()), partition_.local_box(cell));
+    with_lanes([&] {
+      std::optional<domain_topology> share = partition_.assign(atoms, cell, settings_.outer, local_ || mesh_);
+      const positions_type positions = xyz(atoms.template get<field::position<T>>());
+      if (share) adopt(std::move(*share), positions, cell);
+      travel_.start(positions, cell);
+      partition_.naming_ids([&] {
+        if (local_) local_->rebuild(positions, partition_.local_box(cell));
+        if (has_ghosts()) nonlocal_->rebuild(xyz(partition_.shell().positions()), partition_.local_box(cell));
+      });
     });
+    pruned_box_ = cell;
     partitioned_ = true;
   }
 
@@ -103,6 +103,7 @@ class domain_engine {
     require(checked_level(outputs, partition_.owned()) != output_level::per_atom,
             "a distributed calculator gives no atom_energies or potentials");
     if (tuned_) tuned_->require_spacing(model_.mesh_box(cell));
+    require_lists_for(cell);
     if (settings_.checked && grid_.domains() > 1 && grid_.has_domain()) {
       if (const auto atom = travel_.too_far(positions, cell, model_.cutoff, settings_.outer)) {
         throw atom_error{static_cast<std::size_t>(partition_.owned_ids()[*atom]),
@@ -111,7 +112,7 @@ class domain_engine {
       }
     }
     has_energies_ = false;
-    partition_.naming_ids([&] { evaluate(positions, cell, outputs); });
+    with_lanes([&] { partition_.naming_ids([&] { evaluate(positions, cell, outputs); }); });
     has_energies_ = outputs.energies;
     volume_ = cell.volume();
   }
@@ -119,6 +120,7 @@ class domain_engine {
   void prune(positions_type positions, const box& cell) {
     require_ready(positions);
     if (grid_.has_domain()) local_->prune(positions, partition_.local_box(cell));
+    if (settings_.two_lists()) pruned_box_ = cell;
     prune_nonlocal_ = true;  // Once the ghosts have come.
   }
 
@@ -129,19 +131,9 @@ class domain_engine {
 
   [[nodiscard]] energy_terms energies() {
     if (!has_energies_) throw state_error{"the last compute() did not ask for .energies"};
-    std::vector<double> sums(energy_parts.size() + tensor_parts.size());
-    const auto each_number = [&](energy_terms& terms, const auto& visit) {
-      double* next = sums.data();
-      for (const auto part : energy_parts) visit(terms.*part, *next++);
-      for (const auto part : tensor_parts) visit(terms.virial.*part, *next++);
-    };
-    each_calculator([&](any_mesh<space>& calculator) {
-      energy_terms terms = calculator.energies();
-      each_number(terms, [](double& term, double& sum) { sum += term; });
-    });
-    sums = ranks().reduce(std::move(sums), MPI_SUM);
-    energy_terms total;
-    each_number(total, [](double& term, double& sum) { term = sum; });
+    energy_sum sum;
+    each_calculator([&](any_mesh<space>& calculator) { sum.add(calculator.energies()); });
+    energy_terms total = sum.over(ranks());
     if (tail_) {
       total.tail = tail_->energy / volume_;
       add_virial(total.virial, std::array<double, 6>{}.data(), tail_->virial / volume_);
@@ -201,6 +193,29 @@ class domain_engine {
     refuse_capture();
     if (!partitioned_) throw state_error{"a distributed calculator needs repartition() first"};
     positions.x.require_size(partition_.owned(), "positions");
+  }
+
+  /// The pair calculators cannot see a change along the axes that are cut, since their boxes are open there.
+  void require_lists_for(const box& cell) const {
+    if (grid_.domains() == 1) return;
+    if (remaining_buffer(travel_.first_box(), cell, model_.cutoff, settings_.outer) < 0) {
+      throw state_error{"the box has changed by more than the lists' outer buffer; call repartition()"};
+    }
+    if (!settings_.checked && remaining_buffer(pruned_box_, cell, model_.cutoff, settings_.inner) < 0) {
+      throw state_error{"the box has shrunk by more than the lists' inner buffer; call prune() in time"};
+    }
+  }
+
+  /// If `work` throws, the caller may free its arrays in the main stream's order while the lanes still read them.
+  template <class Work>
+  void with_lanes(const Work& work) {
+    try {
+      work();
+    } catch (...) {
+      halo_lane_.join(main_);
+      mesh_lane_.join(main_);
+      throw;
+    }
   }
 
   template <class Visit>
@@ -314,6 +329,8 @@ class domain_engine {
   std::unique_ptr<any_mesh<space>> mesh_;
   std::vector<water_molecule> waters_;
   double volume_ = 1;
+  box pruned_box_;
+  int exceptions_ = std::uncaught_exceptions();
   unsigned generation_ = 0;
   bool partitioned_ = false;
   bool prune_nonlocal_ = false;

@@ -70,6 +70,8 @@ class ipc_carrier final : public carrier {
         ranks_.announcing([&] { disconnect(); });
         return;
       }
+    } catch (const rank_error&) {
+      ranks_.postpone_rank_error();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next collective call reports it
     }
     abandon(outbox_);
@@ -190,6 +192,7 @@ class ipc_carrier final : public carrier {
   void disconnect() {
     ranks_.wait(copied_notices_);
     std::vector<int> peers;
+    peers.reserve(sources_.size() + readers_.size());
     for (const auto& [peer, from] : sources_) peers.push_back(peer);
     for (const auto& [peer, copied] : readers_) peers.push_back(peer);
     sources_.clear();

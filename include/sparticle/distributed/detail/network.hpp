@@ -29,7 +29,7 @@ inline void check_mpi(int status, const char* what) {
   std::array<char, MPI_MAX_ERROR_STRING> cause{};
   int length = 0;
   MPI_Error_string(status, cause.data(), &length);
-  throw vendor_error{status, text("cannot ", what, ": ", cause.data())};
+  throw vendor_error{status, text("cannot ", what, ": ", std::string{cause.data()})};
 }
 
 /// Never frees something. After a failure, MPI or another process may reach it at any later time.
@@ -87,7 +87,7 @@ class network {
   ~network() {
     int ended = 0;
     if (MPI_Finalized(&ended) != MPI_SUCCESS || ended != 0) return;
-    if (std::uncaught_exceptions() > exceptions_) announce("an exception has destroyed its communicator");
+    if (std::uncaught_exceptions() > exceptions_) note_unwinding();
     if (!failure_ && !news_) MPI_Comm_free(&handle_);
   }
 
@@ -99,6 +99,7 @@ class network {
   template <class Work>
   auto announcing(const Work& work) {
     refuse_after_failure();
+    const std::unique_ptr<int, void (*)(int*)> open{&++open_calls_, [](int* calls) { --*calls; }};
     try {
       return work();
     } catch (const std::exception& cause) {
@@ -122,6 +123,14 @@ class network {
       return result;
     }
   }
+
+  /// For the destructor of something collective. Within a call, that call has the better message.
+  void note_unwinding() noexcept {
+    if (open_calls_ == 0) announce("an exception has destroyed its calculator or communicator");
+  }
+
+  /// For a destructor that had to swallow another rank's error: the next call throws it.
+  void postpone_rank_error() noexcept { postponed_ = news_.has_value(); }
 
   /// The first of `count` tags that nothing else uses. All ranks must ask in the same order.
   [[nodiscard]] int reserve_tags(int count) {
@@ -253,7 +262,8 @@ class network {
     return std::move(*held);
   }
 
-  void refuse_after_failure() const {
+  void refuse_after_failure() {
+    if (std::exchange(postponed_, false) && news_) throw rank_error{news_->rank, news_->cause.data()};
     if (failure_) throw state_error{text("the ranks cannot go on after this error: ", *failure_)};
   }
 
@@ -297,6 +307,8 @@ class network {
   int next_tag_ = first_free_tag;
   int exceptions_ = std::uncaught_exceptions();
   std::vector<int> nodes_;  ///< By rank: the lowest rank on its node.
+  int open_calls_ = 0;
+  bool postponed_ = false;
   std::uint64_t calls_done_ = 0;
   std::optional<failure_message> news_;  ///< The earliest failure of another rank that has been heard of,
   clock::time_point heard_at_;

@@ -2,6 +2,7 @@
 
 // Whether atoms have gone so far since the ghosts were chosen that a pair between two domains could be missed.
 
+#include <cmath>
 #include <cstddef>
 #include <optional>
 
@@ -26,6 +27,13 @@ struct note_traveller {
   }
 };
 
+/// What is left of a buffer once the box has changed. Negative if nothing is.
+inline double remaining_buffer(const box& from, const box& to, double cutoff, double buffer) {
+  if (from.periodic() != to.periodic()) return -HUGE_VAL;
+  const double stretch = from == to ? 1 : least_stretch(from, to);
+  return stretch * buffer - (1 - stretch) * cutoff;
+}
+
 template <executor Executor, real T>
 class travel_watch {
   using space = typename Executor::space;
@@ -40,15 +48,16 @@ class travel_watch {
     cell_ = cell;
   }
 
+  [[nodiscard]] const box& first_box() const noexcept { return cell_; }
+
   /// The lowest atom that has used up its half of the buffer, if there is one. Waits.
   [[nodiscard]] std::optional<std::size_t> too_far(input_vectors<space> positions, const box& cell, double cutoff,
                                                    double buffer) {
-    const double stretch = cell == cell_ ? 1 : least_stretch(cell_, cell);
     const double rounding = 2 * epsilon<T> * (norm(cell.edge(0)) + norm(cell.edge(1)) + norm(cell.edge(2)));
     executor_.zero_bytes(lowest_.data(), sizeof(word64));
     for_each(executor_, positions.x.size,
              note_traveller<T, space>{positions, references_.data(), cell_, cell,
-                                      (stretch * buffer - (1 - stretch) * cutoff) / 2 + rounding, lowest_.data()});
+                                      remaining_buffer(cell_, cell, cutoff, buffer) / 2 + rounding, lowest_.data()});
     const word64 found = fetch(executor_, lowest_.data());
     return found != 0 ? std::optional<std::size_t>{~found} : std::nullopt;
   }

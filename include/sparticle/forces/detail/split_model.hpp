@@ -109,6 +109,7 @@ split_model<Executor> split(const Model& model, const Coulomb& coulomb, Summatio
   using layers = coulomb_layers<Coulomb>;
   split_model<Executor> parts{checked_cutoff(std::max(model.cutoff(), coulomb.cutoff())), model.type_count()};
   parts.tail = [model](const topology& whole) {
+    if constexpr (layers::has_sites) static_cast<void>(link_charge_sites(whole));  // No domain's share can tell.
     const tail_sums sums{model, whole};
     return sums.by_type.empty() ? std::nullopt : std::optional{sums};
   };
