@@ -4,9 +4,9 @@
 
 #include "tests/linalg/solvers.hpp"
 
-namespace tests {
-
 BOOST_AUTO_TEST_SUITE(failed_allocations)
+
+using namespace tests;
 
 BOOST_AUTO_TEST_CASE(a_matrix_still_multiplies) {
   const oracle exact = scattered(70, 70, [](std::size_t row) { return row == 3 ? 60 : 4; });
@@ -58,5 +58,3 @@ BOOST_AUTO_TEST_CASE(solvers_and_preconditioners_still_solve) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
-
-}  // namespace tests
