@@ -1,5 +1,7 @@
 // Times whole steps by the wall clock, and measures the force error and the energy drift of the very settings it timed.
 
+#include <malloc.h>
+
 #include <chrono>
 #include <cmath>
 #include <numeric>
@@ -28,6 +30,7 @@ struct settings {
   std::vector<double> lists;
   bool checked = false;
   bool averages = false;
+  bool memory = false;
 };
 
 struct plan {
@@ -45,7 +48,7 @@ plan prepare(const std::string& name, const settings& chosen) {
                .temperature = argon ? 86.25 : 300,
                .boltzmann_constant = sp::units::boltzmann_kj,
                .relaxation_time = 1000 * time_step,
-               .drift = chosen.drift.value_or(drift_limit),
+               .drift = chosen.drift.value_or(0.8 * drift_limit),
                .seed = 1},
               drift_limit};
   support::model& model = result.system.model;
@@ -104,6 +107,22 @@ std::string average(const std::vector<double>& values) {
   return text(whole, "+-", brief(std::sqrt(squares / 90)));
 }
 
+/// What the library holds on the GPU, what the driver sees in use there, and the process's heap.
+template <class Executor>
+std::string describe_memory([[maybe_unused]] const counted<Executor>& memory) {
+  const struct mallinfo2 heap = mallinfo2();
+  std::string bytes = text(heap.uordblks + heap.hblkhd, " bytes of heap");
+#if defined(__CUDACC__)
+  if constexpr (std::same_as<Executor, sp::cuda_executor>) {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    sp::detail::check(cudaMemGetInfo(&free, &total), "read the GPU's memory");
+    bytes += text(", ", memory.bytes(), " from the allocator, ", total - free, " in use on the GPU");
+  }
+#endif
+  return bytes;
+}
+
 template <sp::real T, class Executor>
 bool run_workload(const Executor& executor, const std::string& name, const settings& chosen) {
   plan given = prepare(name, chosen);
@@ -122,7 +141,8 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
             .points);
     given.system.model.coulomb.parameters = mesh;
   }
-  support::running_system<T, Executor> run{executor, given.system, given.options, {}, make};
+  const counted<Executor> memory{executor};
+  support::running_system<T, Executor> run{memory.executor, given.system, given.options, {}, make};
   const sp::list_options& lists = run.simulation.lists();
   const auto run_with_reports = [&](int steps) {
     for (int done = 0; done < steps; done += report_interval) {
@@ -135,10 +155,12 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
   const int steps =
       (std::max(chosen.steps, atoms < 1e5 ? 5000 : 1000) + report_interval - 1) / report_interval * report_interval;
   run_with_reports(given.options.lists ? report_interval : warm_up);
+  const std::string memory_before = describe_memory(memory);
   const auto start = std::chrono::steady_clock::now();
   run_with_reports(steps);
   const double time =
       std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count() / steps;
+  if (chosen.memory) std::cout << "# before: " << memory_before << "\n# after:  " << describe_memory(memory) << '\n';
 
   const double error = force_error(run, given.system);
   bool accurate = error <= force_error_limit;
@@ -184,12 +206,13 @@ int main(int argc, char** argv) {
   options.option("--drift-time", chosen.drift_time, "Then measure the energy drift over so many ps");
   options.flag("--averages", chosen.averages, "Print the mean potential energy and pressure of that time too");
   options.option("--drift", chosen.drift,
-                 "The drift in kJ/mol/ps an atom that lists are chosen for; by default its limit");
+                 "The drift in kJ/mol/ps an atom that lists are chosen for; by default 0.8 of its limit");
   options.option("--tolerance", chosen.tolerance, "PME's");
   options.option("--coulomb-cutoff", chosen.coulomb_cutoff, "In nm; by default 0.7 with the prolate mesh, else 1");
   options.choice("--mesh", chosen.mesh, {"prolate", "smooth"}, "The split and the window");
   options.option("--lists", chosen.lists,
                  "Outer and inner buffer, rebuild and prune interval, instead of the chosen ones");
+  options.flag("--memory", chosen.memory, "Print the memory in use before and after the timed steps");
   options.flag("--checked", chosen.checked, "Use a checked list");
   return options.run(argc, argv, [&] {
     if (names.empty()) names = {"water-24k"};

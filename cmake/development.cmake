@@ -23,9 +23,10 @@ if(SPARTICLE_SANITIZE)
 endif()
 
 add_library(sparticle_warnings INTERFACE)
+# g++ 13 wrongly finds something uninitialised in CUB's scan.
 target_compile_options(sparticle_warnings INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion>
-  $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
+  $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-maybe-uninitialized>)
 if(SPARTICLE_WERROR)
   target_compile_options(sparticle_warnings INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror>

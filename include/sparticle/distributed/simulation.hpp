@@ -178,7 +178,7 @@ class distributed_simulation {
     pairs.density = engine_.ranks().template reduce<double>({pairs.density}, MPI_MAX)[0];
     list_options chosen;
     if (engine_.ranks().rank() == 0) {
-      constexpr double host_microseconds = 0.1;       // An atom's share of making a domain's topology.
+      constexpr double host_microseconds = 0.2;       // An atom's share of making a domain's topology.
       const double margin = 0.01 * engine_.cutoff();  // The molecules' radius varies by rounding.
       chosen = detail::list_planner{pairs,           engine_.atoms().whole(), moving_, options_.time_step,
                                     planned_energy_, options_.drift}
