@@ -56,8 +56,10 @@ BOOST_AUTO_TEST_CASE(impossible_sizes_are_errors_and_leave_the_executor_usable) 
   const tests::executor executor;
   BOOST_CHECK_THROW(std::ignore = executor.allocate<double>(std::numeric_limits<std::size_t>::max() / 4),
                     sp::out_of_memory);
+#if !defined(__SANITIZE_ADDRESS__)  // Its operator new ends the program instead of throwing.
   BOOST_CHECK_EXCEPTION(std::ignore = executor.allocate<char>(std::size_t{1} << 50), sp::out_of_memory,
                         tests::says("1125899906842624 bytes"));
+#endif
   auto three = executor.allocate<int>(3);
   BOOST_CHECK_EXCEPTION(sp::copy(executor, std::vector<int>(4), three), sp::invalid_argument,
                         tests::says("4 elements into 3"));
