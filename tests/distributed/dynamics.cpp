@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(rigid_water_takes_the_steps_of_one_rank_whatever_the_delays
 BOOST_AUTO_TEST_CASE(after_2000_steps_of_a_hot_fluid_every_id_exists_once_and_the_energy_is_kept) {
   const int size = world().size();
   // Ranks that share a GPU take turns of milliseconds, so the long run is left to two of them.
-  const int steps = std::same_as<space, sp::host_space> || size <= 2 ? 2000 : 100;
+  const int steps = std::same_as<space, sp::host_space> || (size <= 2 && !brief()) ? 2000 : 100;
   const support::system given = hot_argon();
   spread_run<float> run{given, at(1500, 0.004)};
   const auto first_ids = sp::to_vector(run.on, run.simulation.ids());

@@ -190,6 +190,7 @@ BOOST_AUTO_TEST_CASE(the_energy_error_falls_as_the_time_step_squared) {
   BOOST_TEST(ratio < 4.4);
 }
 
+BOOST_TEST_DECORATOR(*boost::unit_test::precondition(not_brief))
 BOOST_AUTO_TEST_CASE_TEMPLATE(the_kinetic_energy_has_the_canonical_mean_and_variance, T, precisions) {
   for (const std::size_t atoms : {2, 50}) {
     const executor on;

@@ -148,8 +148,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(every_replica_has_the_forces_of_the_tile, T, preci
   const evaluation exact = subject<double>{tile}();
   // 2.2 million atoms, and on the GPU in float also 32 million.
   const bool huge = std::same_as<executor::space, sp::device_space> && std::same_as<T, float>;
-  for (const int copies : {9, 22}) {
-    if (copies > 9 && !huge) break;
+  for (const int copies : {brief() ? 2 : 9, 22}) {
+    if (copies > 9 && (!huge || brief())) break;
     auto given = support::replicated(tile, copies);
     given.model.coulomb.parameters = {.beta = 3, .grid = {24 * copies, 24 * copies, 24 * copies}, .order = 4};
     given.model.lists = {.outer_buffer = 0, .inner_buffer = 0};

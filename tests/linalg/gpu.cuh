@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(a_graph_sees_new_values_and_a_solve_refuses_capture) {
 }
 
 BOOST_AUTO_TEST_CASE(cg_in_one_kernel_takes_the_same_path_as_in_three) {
-  const auto given = grid(300).triplets<double>();
+  const auto given = grid(brief() ? 40 : 300).triplets<double>();
   const auto b = vector_of<double>(on, small_numbers(given.rows));
   const auto history = [&](sp::product_policy policy) {
     const matrix<double> a{on, given, {.policy = policy}};

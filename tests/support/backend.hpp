@@ -3,6 +3,7 @@
 // A test source that includes this runs on the CUDA back end when nvcc compiles it, and else on the host's.
 
 #include <boost/test/unit_test.hpp>
+#include <cstdlib>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -27,6 +28,12 @@ using executor = sp::host_executor;
 #endif
 
 using precisions = std::tuple<float, double>;
+
+/// Set for compute-sanitizer, under which a launch takes milliseconds. Tests that repeat kernels then do so less often.
+inline bool brief() { return std::getenv("SPARTICLE_BRIEF_TESTS") != nullptr; }
+
+/// For `precondition`, on a test that needs all its repetitions and whose kernels other tests run too.
+inline boost::test_tools::assertion_result not_brief(boost::unit_test::test_unit_id /*test*/) { return !brief(); }
 
 /// For BOOST_CHECK_EXCEPTION: whether the message holds `words`.
 inline auto says(std::string_view words) {

@@ -81,7 +81,7 @@ struct retry_once {
 /// as one exception, and all memory must come back.
 template <class Scenario>
 void fail_each_allocation(const Scenario& scenario) {
-  for (int failing = 1;; ++failing) {
+  for (int failing = 1;; failing += brief() ? 1 + failing / 2 : 1) {
     BOOST_TEST_INFO_SCOPE("allocation " << failing << " fails");
     const poisoned_executor counted;
     counted.memory->failing = failing;

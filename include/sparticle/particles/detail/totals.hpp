@@ -94,8 +94,9 @@ class totals {
  public:
   using view_type = totals_view<Summation, Count>;
 
+  /// Each use clears the parts first, but initcheck does not see that if a graph does it.
   explicit totals(const Executor& executor)
-      : parts_{executor.template allocate<total>(view_type::copies * view_type::stride)},
+      : parts_{allocate_zeros<total>(executor, view_type::copies * view_type::stride)},
         results_{allocate_zeros<double>(executor, Count)} {}
 
   [[nodiscard]] view_type view() noexcept { return {parts_.data(), results_.data()}; }
