@@ -40,8 +40,8 @@ class spread_engine final : public md_engine {
 
  private:
   std::string device_;
-  sp::distributed_calculator<Executor, T> calculator_;
-  sp::distributed_simulation<Executor, T> simulation_;
+  sp::distributed_calculator<T, Executor> calculator_;
+  sp::distributed_simulation<T, Executor> simulation_;
 };
 
 /// Holds back what is written to a stream.

@@ -75,7 +75,7 @@ int run(const request& asked, const Executor& executor) {
                   {"cols", a.cols()},
                   {"nnz", a.nonzeros()},
                   {"l1", a.l1_norm()},
-                  {"linf", a.max_norm()},
+                  {"linf", a.linf_norm()},
                   {"frobenius", a.frobenius_norm()},
                   {"milliseconds_to_read", reading.milliseconds()}});
     return 0;

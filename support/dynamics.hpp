@@ -18,7 +18,7 @@ inline sp::body_description bodies_of(const system& given) {
 /// A simulation, with the calculator that it drives.
 template <sp::real T, class Executor>
 struct running_system {
-  using simulation_type = sp::simulation<Executor, T, any_calculator<Executor>>;
+  using simulation_type = sp::simulation<T, Executor, any_calculator<Executor>>;
 
   Executor executor;
   calculator_ptr<Executor> calculator;

@@ -61,7 +61,7 @@ std::string describe_layout(const Calculator& calculator) {
 }
 
 template <sp::real T, class Executor>
-sp::distributed_calculator<Executor, T> make_distributed(const Executor& executor, const sp::domain_grid& grid,
+sp::distributed_calculator<T, Executor> make_distributed(const Executor& executor, const sp::domain_grid& grid,
                                                          const system& given) {
   return {split_standard<T, Executor>(given.model), executor, grid, given.topology, given.model.lists};
 }

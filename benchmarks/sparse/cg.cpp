@@ -107,8 +107,8 @@ void run(const Executor& executor, const std::string& name, int most_iterations,
   if constexpr (std::same_as<Executor, sp::cuda_executor>) {
     sp::vector<T> r{executor, a.rows()};
     for (const bool second : {false, true}) {
-      const auto vendor_a = sp::csr_matrix<T>::borrow(executor, a.arrays(),
-                                                      {.policy = sp::product_policy::cusparse, .reproducible = second});
+      const auto vendor_a = sp::csr_matrix<T>::borrow(
+          executor, a.arrays(), {.policy = sp::product_policy::cusparse, .deterministic = second});
       const auto time_theirs = [&](const std::string& who, const auto& solve) {
         const double each = median_milliseconds(executor, 1, solve) / result.iterations;
         const double ratio = vendor_a.residual(x, b, r) / result.residual;

@@ -77,7 +77,7 @@ class contest {
     y_.fill(poison);
     const double milliseconds = median_milliseconds(executor_, a_.nonzeros() < 10'000'000 ? 100 : 20, product);
     y_.add(-1, expected_);
-    if (!(y_.max_norm() <= 200 * std::numeric_limits<T>::epsilon() * expected_.max_norm())) {
+    if (!(y_.linf_norm() <= 200 * std::numeric_limits<T>::epsilon() * expected_.linf_norm())) {
       throw sp::error{"a product with " + workload_ + " is wrong"};
     }
     return milliseconds;
@@ -103,7 +103,7 @@ class contest {
       print_row(who, workload_, theirs, theirs / ours, " times ours");
     };
     compare("cusparse csr-alg1",
-            time(sp::product_options{.policy = sp::product_policy::cusparse, .reproducible = false}));
+            time(sp::product_options{.policy = sp::product_policy::cusparse, .deterministic = false}));
     compare("cusparse csr-alg2", time(sp::product_options{.policy = sp::product_policy::cusparse}));
     const bool even_rows = shape_.symmetric;
     const auto time_format = [&](int block_size) {

@@ -43,7 +43,7 @@ class erased final : public any_calculator<Executor> {
   void set_charges(sp::input_scalars<typename base::space> charges) override { inner_.set_charges(charges); }
   void set_list_options(const sp::list_options& lists) override { inner_.set_list_options(lists); }
   void retune() override { inner_.retune(); }
-  [[nodiscard]] sp::pair_profile pair_terms() const override { return inner_.pair_terms(); }
+  [[nodiscard]] sp::pair_description describe_pairs() const override { return inner_.describe_pairs(); }
   [[nodiscard]] unsigned generation() const override { return inner_.generation(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override { return inner_.parameters(); }
 

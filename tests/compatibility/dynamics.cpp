@@ -48,7 +48,7 @@ void use_whole_steps(const backend& executor) {
   EXPECT(near(after.pressure.trace() * 27, 2 * after.kinetic + after.nonbonded.virial.trace()));
   EXPECT(run.positions().size() == 2 && run.velocities().size() == 2 && run.forces().size() == 2 &&
          run.lists().rebuild_interval > 0);
-  const sp::list_options lists = sp::choose_lists(calculator.pair_terms(), atoms, moving,
+  const sp::list_options lists = sp::choose_lists(calculator.describe_pairs(), atoms, moving,
                                                   {.time_step = 0.002, .thermal_energy = 1, .drift = 1e-4});
   EXPECT(lists.lifetime == sp::list_lifetime::scheduled);
 }
@@ -56,7 +56,7 @@ void use_whole_steps(const backend& executor) {
 void use_pieces(const backend& executor) {
   const sp::water_geometry shape = sp::find_water_model("spce").geometry;
   const sp::box cell = sp::box::cubic(3);
-  sp::bodies<backend, double> water{
+  sp::bodies<double, backend> water{
       executor, {.masses = {16, 1, 1}, .waters = {{0, {1, 2}}}, .geometry = shape}, sp::no_reduction{}};
   auto positions = sp::to_buffer(executor, std::vector<sp::vec3<double>>{{0, 0, 0}, {0.08, 0.06, 0}, {-0.08, 0.06, 0}});
   auto velocities = executor.allocate<double>(9);

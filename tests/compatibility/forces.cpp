@@ -97,7 +97,7 @@ void use_own_potential_and_lists(const backend& executor) {
   calculator.prune(sp::xyz(x), cell);
   calculator.compute(sp::xyz(x), cell, {.energies = true});
   EXPECT(near(calculator.energies().van_der_waals, 0.5 * (1 - 2.25), 1e-6));
-  const sp::pair_profile pairs = calculator.pair_terms();
+  const sp::pair_description pairs = calculator.describe_pairs();
   EXPECT(pairs.van_der_waals_cutoff == 1.5 && pairs.coulomb_cutoff == 0 &&
          near(pairs.van_der_waals(1, 0, 0), 1 - 2.25));
   const auto fault = thrown<sp::atom_error>([&] { calculator.set_topology({.types = {0, 5}}); });

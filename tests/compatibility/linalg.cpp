@@ -43,7 +43,7 @@ matrix small_matrix(const backend& executor, const sp::product_options& options 
 void use_vectors(const backend& executor) {
   const sp::vector x{executor, floats{3, -4}};
   dense y{executor, 2, 1};
-  EXPECT(x.l1_norm() == 7 && x.l2_norm() == 5 && x.max_norm() == 4 && x.mean() == -0.5F && x.dot(y) == -1);
+  EXPECT(x.l1_norm() == 7 && x.l2_norm() == 5 && x.linf_norm() == 4 && x.mean() == -0.5F && x.dot(y) == -1);
   y.fill(2);
   y.scale(2);
   y.add(1);
@@ -63,7 +63,7 @@ void use_matrices(const backend& executor) {
   dense y{executor, 2};
   using enum sp::product_policy;
   for (const sp::product_policy policy : {automatic, csr, sliced, balanced, cusparse}) {
-    const matrix a = small_matrix(executor, {.policy = policy, .allow_copy = true, .reproducible = true});
+    const matrix a = small_matrix(executor, {.policy = policy, .allow_copy = true, .deterministic = true});
     a.apply(x, y);
     a.apply_transpose(x, y, 2, 1);
     EXPECT(values_of(y) == floats{6, 15} && a.policy() != automatic && a.extra_bytes() < 1000000);
@@ -71,7 +71,7 @@ void use_matrices(const backend& executor) {
 
   matrix a = small_matrix(executor);
   EXPECT(a.rows() == 2 && a.cols() == 2 && a.nonzeros() == 4 && values_of(a.diagonal()) == floats{4, 3});
-  EXPECT(a.l1_norm() == 5 && a.max_norm() == 5 && near(a.frobenius_norm(), std::sqrt(27), 1e-6));
+  EXPECT(a.l1_norm() == 5 && a.linf_norm() == 5 && near(a.frobenius_norm(), std::sqrt(27), 1e-6));
   EXPECT(a.quadratic_form(x) == 12 && a.bilinear_form(x, x) == 12 && near(a.residual(x, x, y), std::sqrt(10), 1e-6));
   sp::multiply(a, x, y, 1, sp::dense_layout::column_major);
   EXPECT(values_of(y) == floats{2, 5} && values_of(sp::multiply(a, a).diagonal()) == floats{17, 10});

@@ -41,7 +41,7 @@ struct delayed_pairs final : delayed<sp::detail::any_pairs<space>> {
   void set_list_options(const sp::list_options& lists) override { inner().set_list_options(lists); }
   void rebuild(sp::input_vectors<space> positions, const sp::box& cell) override { inner().rebuild(positions, cell); }
   void prune(sp::input_vectors<space> positions, const sp::box& cell) override { inner().prune(positions, cell); }
-  [[nodiscard]] sp::pair_profile pair_terms() const override { return inner().pair_terms(); }
+  [[nodiscard]] sp::pair_description describe_pairs() const override { return inner().describe_pairs(); }
 };
 
 sp::detail::split_model<executor> with_delays(sp::detail::split_model<executor> model, std::mt19937& random) {
@@ -73,8 +73,8 @@ template <sp::real T>
 struct spread_run {
   executor on;
   sp::communicator ranks = world();
-  sp::distributed_calculator<executor, T> calculator;
-  sp::distributed_simulation<executor, T> simulation;
+  sp::distributed_calculator<T, executor> calculator;
+  sp::distributed_simulation<T, executor> simulation;
 
   spread_run(const support::system& given, const sp::simulation_options& options,
              sp::detail::split_model<executor> model, const sp::domain_options& cut = {})

@@ -55,7 +55,7 @@ struct spread_subject {
   executor on;
   support::system system;
   sp::communicator ranks = world();
-  sp::distributed_calculator<executor, T> calculator;
+  sp::distributed_calculator<T, executor> calculator;
   support::placed_atoms<T, executor> atoms;
 
   explicit spread_subject(support::system given, const sp::domain_options& options = {})

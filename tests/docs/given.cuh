@@ -53,8 +53,8 @@ namespace dynamics {
 extern sp::water_model water;
 extern std::vector<sp::vec3<double>> positions;
 extern sp::xyz_view<float, sp::device_space> x, v, f;
-extern sp::verlet<sp::cuda_executor, float> integrator;
-extern sp::velocity_rescaling<sp::cuda_executor, float> thermostat;
+extern sp::verlet<float, sp::cuda_executor> integrator;
+extern sp::velocity_rescaling<float, sp::cuda_executor> thermostat;
 extern double dt;
 __global__ void my_bonds(sp::xyz_view<const float, sp::device_space>, sp::xyz_view<float, sp::device_space>,
                          sp::extra_terms*);

@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_SUITE(dynamics)
 BOOST_AUTO_TEST_CASE_TEMPLATE(settle_agrees_with_iterated_shake, T, precisions) {
   const auto given = drop();
   const executor on;
-  sp::bodies<executor, T> moving{on, support::bodies_of(given)};
+  sp::bodies<T, executor> moving{on, support::bodies_of(given)};
   auto before = sp::to_buffer(on, support::converted<T>(given.positions));
   moving.constrain_positions(sp::xyz(before), sp::xyz(before), given.box);
   const auto old = support::converted<double>(sp::to_vector(on, before));
@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(settle_agrees_with_iterated_shake, T, precisions) 
 BOOST_AUTO_TEST_CASE_TEMPLATE(drawn_velocities_are_seeded_at_rest_and_at_the_temperature, T, precisions) {
   const auto given = support::water_box(2);
   const executor on;
-  sp::bodies<executor, T> moving{on, support::bodies_of(given)};
+  sp::bodies<T, executor> moving{on, support::bodies_of(given)};
   const auto positions = sp::to_buffer(on, support::converted<T>(given.positions));
   auto velocities = on.allocate<sp::vec3<T>>(positions.size());
   const auto draw = [&](unsigned seed) {
@@ -194,7 +194,7 @@ BOOST_TEST_DECORATOR(*boost::unit_test::precondition(not_brief))
 BOOST_AUTO_TEST_CASE_TEMPLATE(the_kinetic_energy_has_the_canonical_mean_and_variance, T, precisions) {
   for (const std::size_t atoms : {2, 50}) {
     const executor on;
-    sp::bodies<executor, T> moving{on, {.masses = std::vector<double>(atoms, 3)}};
+    sp::bodies<T, executor> moving{on, {.masses = std::vector<double>(atoms, 3)}};
     auto velocities = on.allocate<sp::vec3<T>>(atoms);
     moving.draw_velocities(sp::xyz(velocities), sp::xyz(velocities), {}, 5 * thermal_energy, 1);
     const double start = moving.kinetic_tensor(sp::xyz(velocities)).trace() / 2;
@@ -223,7 +223,7 @@ BOOST_AUTO_TEST_CASE(a_simulation_follows_its_pieces_on_the_host) {
 
   const sp::host_executor host;
   const auto calculator = support::make_standard<double>(host, given);
-  sp::bodies<sp::host_executor, double> moving{host, support::bodies_of(given)};
+  sp::bodies<double, sp::host_executor> moving{host, support::bodies_of(given)};
   sp::verlet integrator{moving, {.time_step = 0.002}};
   sp::velocity_rescaling thermostat{moving, {thermal_energy, 0.1, options.seed}};
   auto x = given.positions;

@@ -38,12 +38,12 @@ using numbers = std::vector<double>;
 inline constexpr auto every_policy =
     std::to_array<sp::product_options>({{},
                                         {.allow_copy = false},
-                                        {.reproducible = false},
+                                        {.deterministic = false},
                                         {.policy = sp::product_policy::csr},
                                         {.policy = sp::product_policy::sliced},
                                         {.policy = sp::product_policy::balanced},
                                         {.policy = sp::product_policy::cusparse},
-                                        {.policy = sp::product_policy::cusparse, .reproducible = false}});
+                                        {.policy = sp::product_policy::cusparse, .deterministic = false}});
 
 struct oracle {
   std::size_t rows = 0;

@@ -63,7 +63,7 @@ inline sp::product_policy check_band(const executor& on, std::size_t rows, std::
     a.apply(x, y);
     BOOST_TEST(a.quadratic_form(x) == x.dot(y));
     for_each(on, rows, subtract_band_product{shape, y.data()});
-    BOOST_TEST(y.max_norm() == 0, "policy " << static_cast<int>(policy));
+    BOOST_TEST(y.linf_norm() == 0, "policy " << static_cast<int>(policy));
     chosen = a.policy();
   }
   return chosen;

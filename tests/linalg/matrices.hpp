@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(norms_forms_and_the_diagonal, T, precisions) {
   const oracle dense{5, 3, {{{0, 0}, 1}, {{0, 2}, -2}, {{1, 2}, 2}, {{4, 1}, 2}, {{4, 2}, -6}}};
   matrix<T> a{on, dense.triplets<T>()};
   BOOST_TEST(a.l1_norm() == 10);
-  BOOST_TEST(a.max_norm() == 8);
+  BOOST_TEST(a.linf_norm() == 8);
   BOOST_TEST(a.frobenius_norm() == 7);
   BOOST_TEST(numbers_of(a.diagonal()) == (numbers{1, 0, 0}));
   auto r = vector_of<T>(on, {-1, 5, 0, 4, -4});
@@ -79,10 +79,10 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(norms_forms_and_the_diagonal, T, precisions) {
 
   a = matrix<T>{on, oracle{9, 9, {{{8, 7}, -3}}}.triplets<T>()};
   BOOST_TEST(a.l1_norm() == 3);
-  BOOST_TEST(a.max_norm() == 3);
+  BOOST_TEST(a.linf_norm() == 3);
   BOOST_TEST(a.quadratic_form(vector<T>{on, 9, 2}) == -12);
   a = matrix<T>{on, oracle{1, 0}.triplets<T>()};
-  BOOST_TEST(a.l1_norm() + a.max_norm() + a.frobenius_norm() == 0);
+  BOOST_TEST(a.l1_norm() + a.linf_norm() + a.frobenius_norm() == 0);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(sparse_times_dense_and_sparse, T, precisions) {

@@ -138,7 +138,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(trivial_systems, T, precisions) {
     auto x = vector_of<T>(on, {4, 5, 6});
     check(solve(which, identity, {4, 5, 6}, x), 0);
     check(solve(which, scaling, {0, 0, 0}, x), 0);
-    BOOST_TEST(x.max_norm() == 0);
+    BOOST_TEST(x.linf_norm() == 0);
     check(solve(which, scaling, {1, 2, 3}, x, {}, sp::jacobi{scaling}), 1);
     BOOST_TEST(relative_error(numbers_of(x), {1, 1, 1}) < 4 * rounding<T>);
     x.fill(0);
@@ -153,7 +153,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(each_way_to_fail_has_its_status, T, precisions) {
                            const sp::solver_options& options = {}) {
     vector<T> x{on, b.size()};
     auto result = solve(which, matrix<T>{on, dense.triplets<T>()}, b, x, options);
-    BOOST_TEST(std::isfinite(x.max_norm()));
+    BOOST_TEST(std::isfinite(x.linf_norm()));
     return result;
   };
   const numbers b = small_numbers(100);
@@ -195,7 +195,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_solver_follows_its_matrix_and_allocates_once, T,
     BOOST_TEST(solver.solve(b, x).converged());
     BOOST_TEST(memory->allocations == allocations);
     x.scale(2);
-    BOOST_TEST(relative_error(numbers_of(x), first) <= (policy.reproducible ? 0 : 10 * reachable<T>));
+    BOOST_TEST(relative_error(numbers_of(x), first) <= (policy.deterministic ? 0 : 10 * reachable<T>));
 
     a = matrix<T>{on, diagonal({2, 2}).triplets<T>(), policy};
     x = vector<T>{on, 2};

@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(reductions_of_any_size, T, precisions) {
     BOOST_TEST(x.dot(vector_of<T>(on, others)) == inner(values, others));
     BOOST_TEST(x.l1_norm() == l1);
     BOOST_TEST(x.l2_norm() == static_cast<T>(std::sqrt(inner(values, values))));
-    BOOST_TEST(x.max_norm() == 9);
+    BOOST_TEST(x.linf_norm() == 9);
     BOOST_TEST(x.mean() == static_cast<T>(inner(values, numbers(size, 1)) / static_cast<double>(size)));
   }
   const vector<T> empty{on, 0};
@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(results_can_stay_in_the_executors_memory, T, preci
   x.mean(results.view().slice(1, 1));
   x.l1_norm(results.view().slice(2, 1));
   x.l2_norm(results.view().slice(3, 1));
-  x.max_norm(results.view().slice(4, 1));
+  x.linf_norm(results.view().slice(4, 1));
   BOOST_TEST(memory->allocations == allocations);
   BOOST_TEST(numbers_of(results) == (numbers{25, -0.5, 7, 5, 4}));
   BOOST_CHECK_THROW(x.l1_norm(results), sp::invalid_argument);
@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(norms_survive_extremes_and_show_nan, T, precisions
     BOOST_TEST(std::abs(vector_of<T>(on, {3 * unit, 4 * unit}).l2_norm() / unit - 5) < 8 * rounding<T>);
   }
   const auto spoilt = vector_of<T>(on, {1, not_a_number<double>, 2});
-  BOOST_TEST(std::isnan(spoilt.max_norm()));
+  BOOST_TEST(std::isnan(spoilt.linf_norm()));
   BOOST_TEST(std::isnan(spoilt.l2_norm()));
 }
 

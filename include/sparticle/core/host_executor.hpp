@@ -29,7 +29,7 @@ struct host_deleter {
 template <class T>
 using host_buffer = buffer<T, host_deleter>;
 
-struct host_options {
+struct host_executor_options {
   int threads = 0;                              ///< 0: as many as OpenMP offers.
   std::pmr::memory_resource* memory = nullptr;  ///< Must outlive all that is allocated from it. Null: the heap.
 };
@@ -40,9 +40,9 @@ class host_executor : public detail::executor_base {
   using space = host_space;
   using deleter = host_deleter;
 
-  host_executor() : host_executor{host_options{}} {}
+  host_executor() : host_executor{host_executor_options{}} {}
 
-  explicit host_executor(host_options options)
+  explicit host_executor(host_executor_options options)
       : memory_{options.memory != nullptr ? options.memory : std::pmr::new_delete_resource()} {
     detail::require(options.threads >= 0, "the thread count is ", options.threads, "; it must be 0 or more");
 #if defined(_OPENMP)

@@ -16,7 +16,7 @@ namespace sparticle {
 ///
 /// The constructor, the destructor and every member that is not const are collective, for a dedicated PME rank too,
 /// which passes no atoms. Errors name atoms by id, and reach all ranks as `communicator` describes.
-template <executor Executor, real T>
+template <real T, executor Executor>
 class distributed_calculator {
  public:
   using value_type = T;
@@ -102,7 +102,7 @@ class distributed_calculator {
   }
 
  private:
-  template <executor, real>
+  template <real, executor>
   friend class distributed_simulation;
 
   template <class Work>
@@ -115,12 +115,12 @@ class distributed_calculator {
 
 template <executor Executor, van_der_waals_model Model, class... Rest>
 distributed_calculator(const Executor&, const domain_grid&, const topology&, const Model&, const Rest&...)
-    -> distributed_calculator<Executor, typename Model::potential_type::value_type>;
+    -> distributed_calculator<typename Model::potential_type::value_type, Executor>;
 
 /// For list options in braces.
 template <executor Executor, van_der_waals_model Model, class Coulomb, class... Rest>
 distributed_calculator(const Executor&, const domain_grid&, const topology&, const Model&, const Coulomb&,
                        const list_options&, const Rest&...)
-    -> distributed_calculator<Executor, typename Model::potential_type::value_type>;
+    -> distributed_calculator<typename Model::potential_type::value_type, Executor>;
 
 }  // namespace sparticle

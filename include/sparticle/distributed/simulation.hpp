@@ -18,14 +18,14 @@ namespace sparticle {
 /// A `simulation` that is spread over MPI ranks, with the same steps from the same start. The constructor and every
 /// member that is not const are collective. Include it through <sparticle/distributed/host.hpp> or
 /// <sparticle/distributed/cuda.cuh>.
-template <executor Executor, real T>
+template <real T, executor Executor>
 class distributed_simulation {
  public:
   using space = typename Executor::space;
 
   /// `moving` and `start` are the whole system's, and the same on every rank. Rigid waters must be the topology's.
   /// `calculator` must outlive the simulation, which takes over its lists. Waits.
-  distributed_simulation(distributed_calculator<Executor, T>& calculator, body_description moving,
+  distributed_simulation(distributed_calculator<T, Executor>& calculator, body_description moving,
                          const initial_state& start, const simulation_options& options)
       : engine_{*calculator.engine_},
         moving_{std::move(moving)},
@@ -118,9 +118,9 @@ class distributed_simulation {
   using velocity = field::velocity<T>;
   using atom_set = particle_set<Executor, position, velocity, field::id, field::image>;
 
-  using bodies_type = bodies<Executor, T, sum_over_ranks>;
+  using bodies_type = bodies<T, Executor, sum_over_ranks>;
   using control_type = detail::velocity_control<Executor, T, sum_over_ranks>;
-  using integrator_type = verlet<Executor, T, sum_over_ranks>;
+  using integrator_type = verlet<T, Executor, sum_over_ranks>;
 
   struct record {
     std::int64_t id;
@@ -145,7 +145,7 @@ class distributed_simulation {
     detail::require(
         moving_.waters.empty() || detail::leaders_of({.types = whole.types, .waters = moving_.waters}) == leaders,
         "the rigid waters must be those of the topology, which decide what migrates together");
-    bodies<Executor, T> all{executor(), moving_};
+    bodies<T, Executor> all{executor(), moving_};
     const detail::first_motion<Executor, T> first{all, start, options_};
     const auto domains = static_cast<std::size_t>(engine_.grid().domains());
     std::vector<std::int64_t> ids;
@@ -174,7 +174,7 @@ class distributed_simulation {
         bodies_->kinetic_tensor(array<velocity>()).trace() / std::max(bodies_->degrees_of_freedom(), 1.0);
     if (planned_energy_ > 0 && kinetic <= 1.1 * planned_energy_) return;
     planned_energy_ = std::max(kinetic, detail::thermal_energy(options_));
-    pair_profile pairs = engine_.grid().has_domain() ? engine_.pair_terms() : pair_profile{};
+    pair_description pairs = engine_.grid().has_domain() ? engine_.describe_pairs() : pair_description{};
     pairs.density = engine_.ranks().template reduce<double>({pairs.density}, MPI_MAX)[0];
     list_options chosen;
     if (engine_.ranks().rank() == 0) {

@@ -34,7 +34,7 @@ struct no_reduction {
 
 /// Masses and rigid waters in an executor's memory, with all that needs only them. Molecules may be split across the
 /// boundary. Unless it says so, no call waits or allocates.
-template <executor Executor, real T, class Reducer = no_reduction>
+template <real T, executor Executor, class Reducer = no_reduction>
 class bodies {
  public:
   using space = typename Executor::space;
@@ -113,9 +113,9 @@ class bodies {
   }
 
  private:
-  template <sparticle::executor, real, class>
+  template <real, sparticle::executor, class>
   friend class verlet;
-  template <sparticle::executor, real, class>
+  template <real, sparticle::executor, class>
   friend class velocity_rescaling;
 
   void store_waters(const body_description& given) {

@@ -11,8 +11,8 @@ struct list_goal {
 };
 
 /// The scheduled list that should be fastest among those that keep to a drift. `pairs` is a calculator's
-/// `pair_terms()`. The estimate takes atoms to fly freely, which overstates how far they get in a liquid.
-inline list_options choose_lists(const pair_profile& pairs, const topology& atoms, const body_description& moving,
+/// `describe_pairs()`. The estimate takes atoms to fly freely, which overstates how far they get in a liquid.
+inline list_options choose_lists(const pair_description& pairs, const topology& atoms, const body_description& moving,
                                  const list_goal& goal) {
   return detail::list_planner{pairs, atoms, moving, goal.time_step, goal.thermal_energy, goal.drift}.choose();
 }

@@ -40,7 +40,7 @@ struct extra_terms {
 
 /// Whole time steps at constant volume. On the GPU they replay as graphs, and the host waits only to rebuild a list or
 /// to report. Include it through <sparticle/dynamics/host.hpp> or <sparticle/dynamics/cuda.cuh>.
-template <executor Executor, real T, class Calculator>
+template <real T, executor Executor, class Calculator>
 class simulation {
  public:
   using space = typename Executor::space;
@@ -68,8 +68,8 @@ class simulation {
     positions_ = std::move(first.positions);
     velocities_ = std::move(first.velocities);
     calculator_.rebuild(xyz(positions_), box_);
-    const pair_profile pairs = calculator_.pair_terms();
-    integrator_ = std::make_unique<verlet<Executor, T>>(
+    const pair_description pairs = calculator_.describe_pairs();
+    integrator_ = std::make_unique<verlet<T, Executor>>(
         bodies_, verlet_options{options.time_step, std::max(pairs.van_der_waals_cutoff, pairs.coulomb_cutoff) / 2});
     if (!options.lists) {
       tuner_ = std::make_unique<detail::list_tuner<Executor, T>>(
@@ -215,8 +215,8 @@ class simulation {
   simulation_options options_;
   box box_;
   extra_forces extra_;
-  bodies<Executor, T> bodies_;
-  std::unique_ptr<verlet<Executor, T>> integrator_;
+  bodies<T, Executor> bodies_;
+  std::unique_ptr<verlet<T, Executor>> integrator_;
   detail::velocity_control<Executor, T> control_;
   executor_buffer<vec3<T>, Executor> positions_;
   executor_buffer<vec3<T>, Executor> velocities_;
@@ -234,6 +234,6 @@ class simulation {
 
 template <executor Executor, class Calculator, class... Rest>
 simulation(const Executor&, Calculator&, const topology&, const body_description&, const initial_state&,
-           const simulation_options&, Rest...) -> simulation<Executor, typename Calculator::value_type, Calculator>;
+           const simulation_options&, Rest...) -> simulation<typename Calculator::value_type, Executor, Calculator>;
 
 }  // namespace sparticle

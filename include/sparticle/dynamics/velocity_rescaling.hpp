@@ -57,13 +57,13 @@ struct velocity_rescaling_options {
 };
 
 /// The stochastic velocity-rescaling thermostat, which samples the canonical ensemble.
-template <executor Executor, real T, class Reducer = no_reduction>
+template <real T, executor Executor, class Reducer = no_reduction>
 class velocity_rescaling {
  public:
   using space = typename Executor::space;
 
   /// `moving` must outlive the thermostat.
-  velocity_rescaling(bodies<Executor, T, Reducer>& moving, velocity_rescaling_options options)
+  velocity_rescaling(bodies<T, Executor, Reducer>& moving, velocity_rescaling_options options)
       : bodies_{&moving},
         options_{options},
         state_{detail::allocate_zeros<detail::thermostat_state>(moving.executor(), 1)} {
@@ -86,7 +86,7 @@ class velocity_rescaling {
   [[nodiscard]] double heat() const { return detail::fetch(bodies_->executor(), state_.data()).heat; }
 
  private:
-  bodies<Executor, T, Reducer>* bodies_;
+  bodies<T, Executor, Reducer>* bodies_;
   velocity_rescaling_options options_;
   executor_buffer<detail::thermostat_state, Executor> state_;
 };

@@ -109,7 +109,7 @@ struct verlet_options {
 
 /// Velocity Verlet with SETTLE. A step is `begin_step`, new forces, `end_step`. No call but `check` waits or allocates,
 /// and all can be captured in a graph, which then keeps the box and the step's number.
-template <executor Executor, real T, class Reducer = no_reduction>
+template <real T, executor Executor, class Reducer = no_reduction>
 class verlet {
  public:
   using space = typename Executor::space;
@@ -117,7 +117,7 @@ class verlet {
   using const_vectors = xyz_view<const T, space>;
 
   /// `moving` must outlive the integrator.
-  verlet(bodies<Executor, T, Reducer>& moving, verlet_options options)
+  verlet(bodies<T, Executor, Reducer>& moving, verlet_options options)
       : bodies_{&moving}, options_{options}, failure_{detail::allocate_zeros<detail::word64>(moving.executor(), 1)} {
     detail::require(detail::is_positive(options.time_step), "the time step is ", options.time_step,
                     "; it must be positive and finite");
@@ -148,7 +148,7 @@ class verlet {
   }
 
  private:
-  template <executor, real, class>
+  template <real, executor, class>
   friend class simulation;
 
   /// If a force was not finite, `blame_forces(step)` gets the chance to throw with a better cause.
@@ -181,7 +181,7 @@ class verlet {
                                              {failure_.data(), base, step}});
   }
 
-  bodies<Executor, T, Reducer>* bodies_;
+  bodies<T, Executor, Reducer>* bodies_;
   verlet_options options_;
   executor_buffer<detail::word64, Executor> failure_;
   std::int64_t steps_ = 0;

@@ -68,7 +68,7 @@ class force_calculator {
   [[nodiscard]] std::optional<pme_parameters> parameters() const;
 
   /// What `choose_lists` needs to know. An evaluation or a rebuild must have come first.
-  [[nodiscard]] pair_profile pair_terms() const;
+  [[nodiscard]] pair_description describe_pairs() const;
 
   /// `compute`, with its stages timed one after the other instead of side by side. Waits.
   [[nodiscard]] std::vector<stage_time> profile(input_vectors<space> positions, const box& cell,
@@ -153,8 +153,8 @@ std::optional<pme_parameters> force_calculator<E, M, C, S>::parameters() const {
 }
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
-pair_profile force_calculator<E, M, C, S>::pair_terms() const {
-  return engine_->pair_terms();
+pair_description force_calculator<E, M, C, S>::describe_pairs() const {
+  return engine_->describe_pairs();
 }
 
 }  // namespace sparticle

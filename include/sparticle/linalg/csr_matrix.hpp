@@ -157,7 +157,7 @@ class csr_matrix {
     state().multiply({x.data(), y.data(), alpha, beta});
   }
 
-  /// y = alpha Aᵀ x + beta y. The first call indexes the columns and waits, unless products need not be reproducible.
+  /// y = alpha Aᵀ x + beta y. The first call indexes the columns and waits, unless products need not be deterministic.
   void apply_transpose(const_view x, mutable_view y, T alpha = 1, T beta = 0) const {
     require_operands(x, rows(), y, cols());
     state().multiply_transposed({x.data(), y.data(), alpha, beta});
@@ -192,7 +192,7 @@ class csr_matrix {
   [[nodiscard]] T l1_norm() const { return largest_row_sum(index_columns().transpose(entries())); }
 
   /// The largest sum of magnitudes in a row.
-  [[nodiscard]] T max_norm() const { return largest_row_sum(entries()); }
+  [[nodiscard]] T linf_norm() const { return largest_row_sum(entries()); }
 
   [[nodiscard]] T frobenius_norm() const { return l2_norm_of(arrays().values); }
 

@@ -23,7 +23,7 @@ struct product_options {
 
   /// Whether products give the same bits every run. If not, `cusparse` uses its CSR_ALG1, and the transposed product
   /// needs no index of the columns.
-  bool reproducible = true;
+  bool deterministic = true;
 };
 
 }  // namespace sparticle

@@ -122,10 +122,10 @@ class vector {
   }
   void l2_norm(mutable_view result) const { run(detail::l2_norm_step<T, T>{{}, data(), one(result)}); }
 
-  [[nodiscard]] T max_norm() const {
-    return fetched([&](mutable_view result) { max_norm(result); });
+  [[nodiscard]] T linf_norm() const {
+    return fetched([&](mutable_view result) { linf_norm(result); });
   }
-  void max_norm(mutable_view result) const { run(detail::max_norm_step<T>{{}, data(), one(result)}); }
+  void linf_norm(mutable_view result) const { run(detail::linf_norm_step<T>{{}, data(), one(result)}); }
 
  private:
   using combine = detail::combine_step<T>;

@@ -51,7 +51,7 @@ struct energy_terms {
 };
 
 /// A calculator's pair terms as functions on the host, for planning its lists. They do not end at their cut-offs.
-struct pair_profile {
+struct pair_description {
   double van_der_waals_cutoff = 0;                          ///< 0 if there is no such term,
   double coulomb_cutoff = 0;                                ///< as here.
   std::function<double(double, int, int)> van_der_waals{};  ///< The energy at a distance, for two types.

@@ -163,7 +163,7 @@ class domain_engine {
   }
 
   /// On a rank with a domain, after a repartition.
-  [[nodiscard]] pair_profile pair_terms() const { return local_->pair_terms(); }
+  [[nodiscard]] pair_description describe_pairs() const { return local_->describe_pairs(); }
 
   [[nodiscard]] const Executor& executor() const noexcept { return main_; }
   [[nodiscard]] double cutoff() const noexcept { return model_.cutoff; }

@@ -47,7 +47,7 @@ inline std::array<mobility, 2> water_mobilities(const water_geometry& shape, dou
 
 class drift_model {
  public:
-  drift_model(const pair_profile& pairs, const topology& atoms, const body_description& moving) {
+  drift_model(const pair_description& pairs, const topology& atoms, const body_description& moving) {
     require(atoms.size() == moving.masses.size(), "there are ", atoms.size(), " atoms but ", moving.masses.size(),
             " masses");
     link_waters({.types = std::vector<int>(atoms.size()), .waters = moving.waters});

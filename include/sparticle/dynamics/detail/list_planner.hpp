@@ -30,7 +30,7 @@ struct list_limits {
 /// Finds the scheduled list that should be fastest among those that keep to a drift.
 class list_planner {
  public:
-  list_planner(const pair_profile& pairs, const topology& atoms, const body_description& moving, double time_step,
+  list_planner(const pair_description& pairs, const topology& atoms, const body_description& moving, double time_step,
                double thermal_energy, double drift)
       : model_{pairs, atoms, moving},
         time_step_{time_step},

@@ -34,7 +34,7 @@ struct first_motion {
   executor_buffer<vec3<T>, Executor> positions;
   executor_buffer<vec3<T>, Executor> velocities;
 
-  first_motion(bodies<Executor, T>& moving, const initial_state& start, const simulation_options& options) {
+  first_motion(bodies<T, Executor>& moving, const initial_state& start, const simulation_options& options) {
     const auto narrowed = [&](const std::vector<vec3<double>>& wide) {
       std::vector<vec3<T>> values(wide.size());
       std::transform(wide.begin(), wide.end(), values.begin(), [](vec3<double> each) { return each.as<T>(); });
@@ -58,7 +58,7 @@ class velocity_control {
   using space = typename Executor::space;
 
  public:
-  velocity_control(bodies<Executor, T, Reducer>& moving, const simulation_options& options)
+  velocity_control(bodies<T, Executor, Reducer>& moving, const simulation_options& options)
       : bodies_{moving}, options_{options} {
     if (!options.relaxation_time) return;
     // A continued run must not draw its first part's numbers again.
@@ -97,9 +97,9 @@ class velocity_control {
   }
 
  private:
-  bodies<Executor, T, Reducer>& bodies_;
+  bodies<T, Executor, Reducer>& bodies_;
   simulation_options options_;
-  std::optional<velocity_rescaling<Executor, T, Reducer>> thermostat_;
+  std::optional<velocity_rescaling<T, Executor, Reducer>> thermostat_;
 };
 
 /// Runs `work`, and names the step in an error about an atom.

@@ -147,9 +147,10 @@ class engine {
     return std::nullopt;
   }
 
-  [[nodiscard]] pair_profile pair_terms() {
-    if (!pairs_.list().built() || (has_mesh && !mesh_ready_)) throw state_error{"pair_terms() needs rebuild() first"};
-    pair_profile profile;
+  [[nodiscard]] pair_description describe_pairs() {
+    if (!pairs_.list().built() || (has_mesh && !mesh_ready_))
+      throw state_error{"describe_pairs() needs rebuild() first"};
+    pair_description profile;
     each_list([&](auto& part, positions_type) { part.describe(profile); });
     return profile;
   }

@@ -37,7 +37,7 @@ class any_pairs : public any_mesh<Space> {
   virtual void set_list_options(const list_options& lists) = 0;
   virtual void rebuild(input_vectors<Space> positions, const box& cell) = 0;
   virtual void prune(input_vectors<Space> positions, const box& cell) = 0;
-  [[nodiscard]] virtual pair_profile pair_terms() const = 0;
+  [[nodiscard]] virtual pair_description describe_pairs() const = 0;
 };
 
 template <class Calculator, class Interface = any_mesh<typename Calculator::space>>
@@ -73,7 +73,7 @@ class erased_pairs final : public erased_mesh<Calculator, any_pairs<typename Cal
   void set_list_options(const list_options& lists) override { this->inner().set_list_options(lists); }
   void rebuild(input_vectors<space> positions, const box& cell) override { this->inner().rebuild(positions, cell); }
   void prune(input_vectors<space> positions, const box& cell) override { this->inner().prune(positions, cell); }
-  [[nodiscard]] pair_profile pair_terms() const override { return this->inner().pair_terms(); }
+  [[nodiscard]] pair_description describe_pairs() const override { return this->inner().describe_pairs(); }
 };
 
 /// The members that take `parameters` ignore them if there is no mesh.

@@ -92,13 +92,13 @@ class cusparse_vector {
 template <class T, class Index>
 class cusparse_product {
  public:
-  cusparse_product(const cuda_executor& executor, const csr_entries<T, Index>& a, bool transposed, bool reproducible)
+  cusparse_product(const cuda_executor& executor, const csr_entries<T, Index>& a, bool transposed, bool deterministic)
       : handle_{cusparse_handle(executor)},
         matrix_{cusparse_matrix(a)},
         x_size_{transposed ? a.rows : a.cols},
         y_size_{transposed ? a.cols : a.rows},
         operation_{cusparse_operation(transposed)},
-        algorithm_{reproducible ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1} {
+        algorithm_{deterministic ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1} {
     auto x = executor.allocate<T>(x_size_);
     auto y = executor.allocate<T>(y_size_);
     const product_call<T> sample{x.data(), y.data()};

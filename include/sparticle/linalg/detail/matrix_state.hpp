@@ -37,7 +37,7 @@ struct copy_diagonal {
   }
 };
 
-/// The reproducible product with a transpose: a product by rows over an index of the columns.
+/// The deterministic product with a transpose: a product by rows over an index of the columns.
 template <class T, class Index, class Executor>
 class transposed_product {
  public:
@@ -127,7 +127,7 @@ struct matrix_state {
 
   void multiply_transposed(const product_call<T>& call) {
     prepare_product();
-    if (!options.reproducible) return plan.scatter(call);
+    if (!options.deterministic) return plan.scatter(call);
     if (!transposed) {
       if (executor.capturing()) throw state_error{"the first transposed product waits, so it cannot be captured"};
       transposed = std::make_unique<transposed_product<T, Index, Executor>>(executor, entries_of(arrays), options);

@@ -54,7 +54,7 @@ class product_plan<T, Index, cuda_executor> {
     if (policy_ == product_policy::balanced) {
       balanced_.build(executor_, a_);
     } else if (policy_ == product_policy::cusparse) {
-      vendor_ = std::make_unique<cusparse_product<T, Index>>(executor_, a_, false, options.reproducible);
+      vendor_ = std::make_unique<cusparse_product<T, Index>>(executor_, a_, false, options.deterministic);
     } else if (policy_ == product_policy::sliced) {
       blocks_ = std::min(blocks_for(rows(), step_threads), resident_blocks(sliced_product_kernel<T, Index>));
     } else {

@@ -103,7 +103,7 @@ struct sum_step : step<1> {
 };
 
 template <class T>
-struct max_norm_step : step<1, 1> {
+struct linf_norm_step : step<1, 1> {
   const T* x;
   T* result;
 

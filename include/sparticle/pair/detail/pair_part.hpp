@@ -131,7 +131,7 @@ class pair_part {
   [[nodiscard]] cluster_list<Executor, T>& list() noexcept { return list_; }
 
   /// Fills in the terms that this part has.
-  void describe(pair_profile& profile) const {
+  void describe(pair_description& profile) const {
     profile.density = std::max(profile.density, list_.density());
     if constexpr (context::has_van_der_waals) {
       profile.van_der_waals_cutoff = model_.cutoff();
