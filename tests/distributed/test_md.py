@@ -52,7 +52,8 @@ class Ranks(unittest.TestCase):
             (["water-3k", "--no-such-option"], 2, "--no-such-option"),
             (["lj-4k", "--time-step", "1", "--output", "wild"], 1, "the run blew up"),
         ]:
-            errors = [line for line in self.md(3, *arguments, code=code).stderr.splitlines() if line.startswith("error:")]
+            printed = self.md(3, *arguments, code=code).stderr
+            errors = [line for line in printed.splitlines() if line.startswith("error:")]
             self.assertEqual(len(errors), 1, errors)
             self.assertIn(words, errors[0])
         self.assertEqual((self.folder / "taken.csv").read_text(), "kept")
