@@ -23,6 +23,9 @@ target_link_libraries(own_potential PRIVATE sparticle::openmp sparticle_warnings
 if(TARGET sparticle::pme)
   add_executable(client client.cu)
   target_link_libraries(client PRIVATE sparticle::pme sparticle_warnings)
+  if(NOT SPARTICLE_EXHAUSTIVE)  # The lint type-checks it, and the other programs compile the same kernels.
+    set_target_properties(client PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
   foreach(name own_deleter own_graph own_integrator)
     add_executable(${name} ${name}.cu)
     target_link_libraries(${name} PRIVATE sparticle::cuda sparticle_warnings)

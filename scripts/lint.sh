@@ -31,5 +31,7 @@ if nvcc=$(command -v nvcc); then
 else
   sources='\.cpp$'
 fi
+# A fuzzer is one call into a header that a test includes too, and the downstream project stands for a stranger's.
+mapfile -t code < <(printf '%s\n' "${code[@]}" | grep -vE '^tests/(fuzz|install)/')
 [ $# -gt 0 ] && code=("$@")
 printf '%s\n' "${code[@]}" | grep -E "$sources" | xargs -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- "${flags[@]}"
