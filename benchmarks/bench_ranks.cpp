@@ -79,9 +79,9 @@ int main(int argc, char** argv) {
               "Between GPUs");
   line.flag("--pme-rank", pme_rank, "The last rank does nothing but PME's mesh");
   line.option("--repeats", repeats, "Evaluations in each timed batch");
-  const support::mpi_session session;
   return line.run(argc, argv, [&] {
     sp::detail::require(repeats > 0, "--repeats is ", repeats, "; it must be positive");
+    const support::mpi_session session;
     const sp::communicator ranks{MPI_COMM_WORLD};
     const sp::domain_options options{.dedicated_pme_rank = pme_rank, .transport = support::transport_named(transport)};
     support::choose_gpu(ranks);

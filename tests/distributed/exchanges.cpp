@@ -75,6 +75,7 @@ BOOST_AUTO_TEST_CASE(messages_arrive_whole_under_delays_and_after_their_buffers_
   for (const std::size_t size : {0, 10, 200'000, 4, 500'000}) {
     const auto counts = [&](const std::vector<int>& senders) {
       std::vector<std::size_t> each;
+      each.reserve(senders.size());
       for (const int sender : senders) each.push_back(each.size() == 1 ? 2 : size * (1 + (sender + each.size()) % 2));
       return each;
     };
@@ -82,7 +83,7 @@ BOOST_AUTO_TEST_CASE(messages_arrive_whole_under_delays_and_after_their_buffers_
     const auto contents = [&](const std::vector<int>& senders, int round) {
       std::vector<std::int64_t> numbers;
       for (std::size_t k = 0; k < 4; ++k)
-        numbers.resize(numbers.size() + counts(senders)[k], 1000 * round + 10 * senders[k] + k);
+        numbers.resize(numbers.size() + counts(senders)[k], 1000 * round + 10 * senders[k] + static_cast<int>(k));
       return numbers;
     };
     channel.resize(sp::particle_view<executor::space, sp::field::id>{}, counts(self), counts(route.from));
