@@ -131,14 +131,20 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(one_ion_has_the_wigner_energy_for_any_beta, T, pre
 
 BOOST_AUTO_TEST_CASE(primitive_cells_give_the_madelung_constants) {
   const sp::box fcc{{0, 0.3, 0.3}, {0.3, 0, 0.3}, {0.3, 0.3, 0}};
-  const auto madelung = [](const sp::box& cell, point other) {
+  const auto expect = [](const sp::box& cell, point other, double constant) {
     auto given = ions(cell, {{0, 0, 0}, other}, {1, -1});
     given.model.coulomb.tolerance = 1e-7;
-    return -subject<double>{given}().terms.total() * norm(other);
+    const auto madelung = [&](const support::system& crystal) {
+      return -subject<double>{crystal}().terms.total() * norm(other);
+    };
+    BOOST_TEST(std::abs(madelung(given) - constant) < 1e-6);
+    BOOST_TEST(std::abs(madelung(support::replicated(given, 3)) / 27 - constant) < 1e-6);
+    given.topology.exclusions = {{0, 1}};  // One of the 4 to 8 nearest images goes, and all others stay.
+    BOOST_TEST(std::abs(madelung(given) - (constant - 1)) < 1e-6);
   };
-  BOOST_TEST(std::abs(madelung(fcc, {0.3, 0, 0}) - 1.747565) < 1e-6);
-  BOOST_TEST(std::abs(madelung(sp::box::cubic(0.4), {0.2, 0.2, 0.2}) - 1.762675) < 1e-6);
-  BOOST_TEST(std::abs(madelung(fcc, {0.15, 0.15, 0.15}) - 1.638055) < 1e-6);
+  expect(fcc, {0.3, 0, 0}, 1.747565);
+  expect(sp::box::cubic(0.4), {0.2, 0.2, 0.2}, 1.762675);
+  expect(fcc, {0.15, 0.15, 0.15}, 1.638055);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(excluded_pairs_at_any_distance_and_listed_twice, T, precisions) {
