@@ -15,7 +15,7 @@ namespace sparticle::detail {
 using basis_change = vec3<vec3<double>>;
 
 /// Minkowski reduction of the periodic vectors: none can be shortened by adding the others.
-inline basis_change reduce_basis(const box& given) {
+SPARTICLE_HD inline basis_change reduce_basis(const box& given) {
   basis_change rows{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
   const auto vector = [&](vec3<double> row) { return given.to_cartesian(row); };
   const auto shorten = [&](int i, vec3<double> along) {
@@ -40,8 +40,8 @@ inline basis_change reduce_basis(const box& given) {
   return rows;
 }
 
-/// The cell with those periodic vectors. Open axes become unit vectors, since their length and tilt mean nothing.
-inline box change_basis(const box& given, const basis_change& rows) {
+/// Those periodic vectors. Open axes become unit vectors, since their length and tilt mean nothing.
+SPARTICLE_HD inline vec3<vec3<double>> changed_edges(const box& given, const basis_change& rows) {
   const vec3<bool> periodic = given.periodic();
   vec3<vec3<double>> edges{};
   vec3<vec3<double>> orthonormal{};
@@ -56,7 +56,12 @@ inline box change_basis(const box& given, const basis_change& rows) {
       ++done;
     }
   }
-  return {edges.x, edges.y, edges.z, periodic};
+  return edges;
+}
+
+inline box change_basis(const box& given, const basis_change& rows) {
+  const vec3<vec3<double>> edges = changed_edges(given, rows);
+  return {edges.x, edges.y, edges.z, given.periodic()};
 }
 
 /// No distance shrinks below this factor, which is at most 1, when one cell is deformed into the other.
