@@ -95,10 +95,12 @@ class krylov {
 
   void multiply(const scalar* x, scalar* y) { a_.apply(input{x, size_}, output{y, size_}); }
 
-  /// y = A x, and `product_dot` = weights · y: in one kernel if A is a `csr_matrix`.
+  /// y = A x, and `product_dot` = weights · y: with no pass of its own if A is one of the library's.
   void multiply_and_dot(const scalar* x, scalar* y, const scalar* weights) {
     if constexpr (is_csr_matrix<std::remove_cvref_t<Operator>>) {
       matrix().multiply({x, y, 1, 0, weights, &state()->product_dot});
+    } else if constexpr (requires { a_.multiply_and_dot(x, y, weights, state()); }) {
+      a_.multiply_and_dot(x, y, weights, state());
     } else {
       multiply(x, y);
       run(dot_step<scalar, double>{{}, weights, y, &state()->product_dot});

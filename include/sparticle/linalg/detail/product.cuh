@@ -85,7 +85,8 @@ class product_plan<T, Index, cuda_executor> {
       launch_chained(executor_, warp_a_slice ? blocks_for(rows(), step_threads) : blocks_,
                      sliced_product_kernel<T, Index>, sliced_.entries(), output);
     } else if (policy_ == product_policy::csr) {
-      launch_chained(executor_, blocks_, csr_product_kernel<T, Index>, a_, lane_bits_, output);
+      const std::size_t blocks = call.gives_way ? blocks_for((rows() << lane_bits_) + 1, step_threads) : blocks_;
+      launch_chained(executor_, blocks, csr_product_kernel<T, Index>, a_, lane_bits_, output);
     } else {
       vendor_ ? vendor_->multiply(call) : balanced_.multiply(executor_, a_, call);
       if (call.dot == nullptr) return;

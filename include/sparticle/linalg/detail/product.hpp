@@ -21,6 +21,7 @@ struct product_call {
   T beta = 0;
   const T* weights = nullptr;
   double* dot = nullptr;
+  bool gives_way = false;  ///< To a more urgent stream, by running in blocks that end soon. Not with `dot`.
 
   /// Writes one row's result, and returns it.
   SPARTICLE_HD T store(std::size_t row, T sum) const {  // NOLINT(modernize-use-nodiscard)

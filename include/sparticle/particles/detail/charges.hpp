@@ -68,6 +68,10 @@ class charge_store {
 
   [[nodiscard]] charges_view<T> view() const noexcept { return {values_.data(), largest_bits_.data()}; }
 
+  /// For an owner that fills the store with a kernel of its own.
+  [[nodiscard]] T* values() noexcept { return values_.data(); }
+  [[nodiscard]] word64* largest_bits() noexcept { return largest_bits_.data(); }
+
   /// The mean of the squares of the finite charges. Waits.
   [[nodiscard]] double mean_square(const Executor& executor) const {
     double sum = 0;

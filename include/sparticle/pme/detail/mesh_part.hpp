@@ -59,6 +59,7 @@ class mesh_part {
 
   [[nodiscard]] const Pme& policy() const noexcept { return policy_; }
   [[nodiscard]] const pme_parameters& parameters() const noexcept { return parameters_; }
+  [[nodiscard]] const split_type& split() const noexcept { return split_; }
 
   /// Does not wait.
   void set_box(const box& given) {

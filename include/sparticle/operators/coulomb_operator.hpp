@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <sparticle/core/box.hpp>
+#include <sparticle/linalg/csr_matrix.hpp>
+#include <sparticle/operators/detail/coulomb_engine.hpp>
+#include <sparticle/operators/detail/opaque.hpp>
+#include <sparticle/particles/results.hpp>
+#include <sparticle/pme/pme.hpp>
+
+namespace sparticle {
+
+/// The map from charges to their potentials φ = ∂E/∂q at fixed positions, as a symmetric `linear_operator`: a sparse
+/// matrix for the pairs within the cut-off, plus PME's mesh. Charges of widths σ interact as
+/// k q q erf(r / √(2σ₁² + 2σ₂²)) / r, and each has the self-energy k q² / (2√π σ). A width of 0 is a point charge,
+/// which has none.
+///
+/// On the host, also include pme/fftw.hpp; for the GPU, operators/cuda.cuh. No call can be captured in a graph.
+template <executor Executor, mesh_policy Pme>
+class coulomb_operator {
+ public:
+  using value_type = typename Pme::value_type;
+  using space = typename Executor::space;
+
+  /// One width for each atom. Throws if the cut-off is too short for the widest at the policy's tolerance. Waits.
+  coulomb_operator(const Executor& executor, const std::vector<double>& widths, const Pme& policy);
+
+  /// Copies the positions and assembles the matrix. The first call also chooses PME's parameters, unless the policy
+  /// has them. Waits.
+  void set_positions(input_vectors<space> positions, const box& cell);
+
+  /// `potentials` may be `charges`. Neither waits nor allocates.
+  void apply(view<const value_type, space> charges, view<value_type, space> potentials) const;
+
+  /// Forces, energies and potentials of these charges, as from a `force_calculator`. Neither waits nor allocates.
+  void compute(input_scalars<space> charges, const force_outputs<space>& outputs);
+
+  /// Of the last `compute`, which must have asked for them. Waits.
+  [[nodiscard]] energy_terms energies();
+
+  /// Waits, and throws if a kernel has met trouble, such as a charge that is not finite. Results are NaN until then.
+  void check();
+
+  /// Has `set_positions`, which must come next, choose PME's parameters again: for these charges, or as at first for
+  /// random ones. Does nothing if the policy has parameters. Waits.
+  void retune(input_scalars<space> charges = {});
+
+  /// Empty until they are chosen.
+  [[nodiscard]] std::optional<pme_parameters> parameters() const;
+
+  /// The part that is not on the mesh, with the Gaussians' own potentials on its diagonal. It holds until the next
+  /// `set_positions` or `retune`.
+  [[nodiscard]] const csr_matrix<value_type, std::int32_t, Executor>& real_space() const;
+
+  [[nodiscard]] const Executor& executor() const;
+  [[nodiscard]] std::size_t rows() const;
+
+ private:
+  [[nodiscard]] detail::coulomb_engine<Executor, Pme>& engine() const;
+
+  detail::opaque<detail::coulomb_engine<Executor, Pme>> engine_;
+};
+
+// Defined apart from the class, so that `extern template` spares a source file the kernels.
+
+template <executor Executor, mesh_policy Pme>
+coulomb_operator<Executor, Pme>::coulomb_operator(const Executor& executor, const std::vector<double>& widths,
+                                                  const Pme& policy)
+    : engine_{detail::make_opaque<detail::coulomb_engine<Executor, Pme>>(executor, widths, policy)} {}
+
+template <executor Executor, mesh_policy Pme>
+detail::coulomb_engine<Executor, Pme>& coulomb_operator<Executor, Pme>::engine() const {
+  if (!engine_) throw state_error{"the Coulomb operator has been moved from"};
+  return *engine_;
+}
+
+template <executor Executor, mesh_policy Pme>
+void coulomb_operator<Executor, Pme>::set_positions(input_vectors<space> positions, const box& cell) {
+  engine().set_positions(positions, cell);
+}
+
+template <executor Executor, mesh_policy Pme>
+void coulomb_operator<Executor, Pme>::apply(view<const value_type, space> charges,
+                                            view<value_type, space> potentials) const {
+  detail::require_size("the array of charges", charges.size(), rows());
+  detail::require_size("the array of potentials", potentials.size(), rows());
+  engine().apply(detail::given_charges{input_scalars<space>{charges}},
+                 detail::store_potential<value_type>{{}, potentials.data()});
+}
+
+template <executor Executor, mesh_policy Pme>
+void coulomb_operator<Executor, Pme>::compute(input_scalars<space> charges, const force_outputs<space>& outputs) {
+  charges.require_size(rows(), "charges");
+  engine().compute(detail::given_charges{charges}, outputs);
+}
+
+template <executor Executor, mesh_policy Pme>
+energy_terms coulomb_operator<Executor, Pme>::energies() {
+  return engine().energies();
+}
+
+template <executor Executor, mesh_policy Pme>
+void coulomb_operator<Executor, Pme>::check() {
+  engine().check();
+}
+
+template <executor Executor, mesh_policy Pme>
+void coulomb_operator<Executor, Pme>::retune(input_scalars<space> charges) {
+  if (charges.given) {
+    charges.require_size(rows(), "charges");
+    engine().load_charges(detail::given_charges{charges});
+  }
+  engine().retune(charges.given);
+}
+
+template <executor Executor, mesh_policy Pme>
+std::optional<pme_parameters> coulomb_operator<Executor, Pme>::parameters() const {
+  return engine().parameters();
+}
+
+template <executor Executor, mesh_policy Pme>
+auto coulomb_operator<Executor, Pme>::real_space() const -> const csr_matrix<value_type, std::int32_t, Executor>& {
+  return engine().real_space();
+}
+
+template <executor Executor, mesh_policy Pme>
+const Executor& coulomb_operator<Executor, Pme>::executor() const {
+  return engine().executor();
+}
+
+template <executor Executor, mesh_policy Pme>
+std::size_t coulomb_operator<Executor, Pme>::rows() const {
+  return engine().size();
+}
+
+}  // namespace sparticle

@@ -1,0 +1,116 @@
+#pragma once
+
+// The real-space part of an Ewald sum over Gaussian charges: their whole interaction, less what the mesh has of it.
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include <sparticle/core/detail/vec4.hpp>
+#include <sparticle/core/math.hpp>
+#include <sparticle/ewald/split.hpp>
+#include <sparticle/particles/detail/delivery.hpp>
+#include <sparticle/particles/detail/status.hpp>
+#include <sparticle/particles/detail/totals.hpp>
+
+namespace sparticle::detail {
+
+/// The potential of a unit Gaussian charge on itself: twice its self-energy. A point charge has none.
+SPARTICLE_HD inline double gaussian_self_potential(double width) {
+  return width > 0 ? 1 / (1.7724538509055160273 * width) : 0;
+}
+
+template <real T, ewald_split Split>
+struct gaussian_pairs {
+  gate status;
+  Split split;
+  const T* widths;
+  T coulomb_constant;
+  T shifted_at;  ///< The squared distance at which the energy is to be zero, or 0.
+  gaussian_split unit{1, 1};
+
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE pair_term<T> term(int i, int j, T r2) const {
+    const T spread = 2 * (square(widths[i]) + square(widths[j]));
+    pair_term<T> sum = unshifted(spread, r2);
+    if (shifted_at > 0) sum.energy -= unshifted(spread, shifted_at).energy;
+    return {coulomb_constant * sum.force_over_r, coulomb_constant * sum.energy};
+  }
+
+  /// As the functor of a matrix, off the diagonal
+  SPARTICLE_HD T operator()(int i, int j, vec3<T> offset) const {
+    const T value = term(i, j, dot(offset, offset)).energy;
+    if (!is_finite(value)) status.report(fault::force, i);
+    return value;
+  }
+
+  /// and on it.
+  SPARTICLE_HD double operator()(int i) const { return coulomb_constant * gaussian_self_potential(widths[i]); }
+
+ private:
+  [[nodiscard]] SPARTICLE_HD pair_term<T> unshifted(T spread, T r2) const {
+    if (spread == 0) return split.rest(r2);
+    const T scale = inverse_sqrt(spread);
+    const pair_term<T> whole = unit.smooth(scale * scale * r2);
+    const pair_term<T> taken = split.smooth(r2);
+    return {cube(scale) * whole.force_over_r - taken.force_over_r, scale * whole.energy - taken.energy};
+  }
+};
+
+/// The real-space totals, after the six of the virial.
+struct real_space_total {
+  static constexpr int pairs = 6;
+  static constexpr int self = 7;
+  static constexpr int count = 8;
+};
+
+/// One atom's force and potential from its row of a full list, and its share of the totals.
+template <real T, ewald_split Split>
+struct sum_gaussian_row {
+  gaussian_pairs<T, Split> pairs;
+  const std::int64_t* offsets;
+  const int* neighbors;
+  const vec3<T>* displacements;
+  const T* charges;
+  vec4<T>* results;
+
+  SPARTICLE_HD void operator()(std::size_t row, small_array<double, real_space_total::count>& sums) const {
+    const auto atom = static_cast<int>(row);
+    const T charge = charges[atom];
+    vec3<T> force{};
+    double potential = 0;
+    small_array<T, 6> virial{};
+    for (std::int64_t pair = offsets[row]; pair < offsets[row + 1]; ++pair) {
+      const int other = neighbors[pair];
+      const vec3<T> offset = displacements[pair];
+      const pair_term<T> term = pairs.term(atom, other, dot(offset, offset));
+      const vec3<T> on_other = charge * charges[other] * term.force_over_r * offset;
+      force -= on_other;
+      potential += charges[other] * term.energy;
+      add_outer_product(virial, offset, on_other);
+    }
+    const double own = pairs(atom) * charge;
+    results[atom] = join(force, static_cast<T>(potential + own));
+    for (int k = 0; k < 6; ++k) sums[k] += virial[k] / 2;
+    sums[real_space_total::pairs] += charge * potential / 2;
+    sums[real_space_total::self] += charge * own / 2;
+  }
+};
+
+/// The source for `delivery`: the results of `sum_gaussian_row`.
+template <real T>
+struct real_space_source {
+  const vec4<T>* results;
+  const double* totals;
+
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE atom_result<T> result(std::size_t atom, bool /*per_atom*/) const {
+    return {results[atom].xyz(), results[atom].w, 0};
+  }
+
+  SPARTICLE_HD void add_terms(energy_terms& terms) const {
+    terms.coulomb_pair = totals[real_space_total::pairs];
+    terms.coulomb_self += totals[real_space_total::self];
+    add_virial(terms.virial, totals, 0);
+  }
+};
+
+}  // namespace sparticle::detail
