@@ -34,3 +34,4 @@ endif()
 
 sparticle_add_program(solve solve.cpp support_sparse nlohmann_json::nlohmann_json)
 sparticle_add_program(poisson poisson.cpp)
+sparticle_add_program(charges charges.cpp support_operators)

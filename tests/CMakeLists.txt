@@ -61,6 +61,7 @@ add_subdirectory(forces)
 add_subdirectory(dynamics)
 add_subdirectory(programs)
 add_subdirectory(linalg)
+add_subdirectory(operators)
 add_subdirectory(particles)
 add_subdirectory(distributed)
 if(NOT SPARTICLE_SANITIZE)  # These are about compiling.

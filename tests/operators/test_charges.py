@@ -1,0 +1,88 @@
+"""Runs charges as a user would. Usage: test_charges.py PROGRAM"""
+
+import math
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAM = Path(sys.argv[1]).resolve()
+
+HYDROXYL = """two atoms
+
+2 atoms
+2 atom types
+0 40 xlo xhi
+0 40 ylo yhi
+0 40 zlo zhi
+
+Masses
+
+1 {mass}
+2 1.008
+
+Atoms # charge
+
+7 1 0 10 10 10
+9 2 0 11 10 10
+"""
+
+
+def expected(chi, eta, sigma):
+    """The first atom's charge and the energy of the pair. Its copies add the field of a lattice of dipoles."""
+    k = 14.3996454784
+    own = sum(k / (math.sqrt(math.pi) * width) for width in sigma)
+    mutual = k * math.erf(1 / math.sqrt(2 * sum(width**2 for width in sigma)))
+    curvature = sum(eta) + own - 2 * mutual - 4 * math.pi * k / (3 * 40**3)
+    charge = (chi[1] - chi[0]) / curvature
+    return charge, -curvature * charge**2 / 2
+
+
+class Charges(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def run_program(self, *words, mass=15.999, table=None, code=0):
+        (self.folder / "pair.data").write_text(HYDROXYL.format(mass=mass))
+        if table is not None:
+            (self.folder / "table.txt").write_text(table)
+            words += ("--table", "table.txt")
+        done = subprocess.run([PROGRAM, "pair.data", *words], cwd=self.folder, capture_output=True, text=True)
+        self.assertEqual(done.returncode, code, done.stderr)
+        return done.stdout + done.stderr
+
+    def test_a_pair_follows_its_formula(self):
+        for table, model in (
+            (None, ((8.741, 4.528), (13.364, 13.890), (0.66, 0.31))),
+            ("# type chi eta sigma\n2 6 9 0.5\n1 3 8 0.9\n", ((3, 6), (8, 9), (0.9, 0.5))),
+        ):
+            printed = self.run_program("--tolerance", "1e-5", "--output", "charges.txt", table=table)
+            charge, energy = expected(*model)
+            self.assertAlmostEqual(float(re.search(r"energy\s+(\S+) eV", printed)[1]), energy, places=5)
+            first = (self.folder / "charges.txt").read_text().splitlines()[1].split()
+            self.assertEqual(first[0], "7")
+            self.assertAlmostEqual(float(first[1]), charge, places=5)
+
+    def test_point_charges_are_indefinite(self):
+        self.assertIn("indefinite", self.run_program("--point-charges", "--output", "charges.txt", code=1))
+        self.assertFalse((self.folder / "charges.txt").exists())
+
+    def test_bad_input_is_named(self):
+        self.assertIn("type 1 has the mass 39.9", self.run_program(mass=39.9, code=2))
+        self.assertIn("need at least", self.run_program("--cutoff", "3", code=2))
+        self.assertIn("would replace", self.run_program("--output", "pair.data", code=2))
+        for table, message in (
+            ("1 3 8 0.9\n", "no line for type 2"),
+            ("1 3 8 0.9\n1 3 8 0.9\n", "table.txt:2: type 1 is listed twice"),
+            ("1 3 8\n", "table.txt:1: expected"),
+            ("1 3 8 0\n2 3 0 0\n", "id 9: its hardness"),
+        ):
+            self.assertIn(message, self.run_program(table=table, code=2))
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
