@@ -112,10 +112,10 @@ void run(const Executor& executor, const std::string& name, double cutoff) {
     const double time = milliseconds(executor, [&] { list.build(sp::xyz(positions), given.cells, given.sizes); });
     if (full == 0) {
       verify(list, given);
-      full = list.pairs();
+      full = list.pair_count();
     }
-    if (list.pairs() * (options.half ? 2 : 1) != full) throw sp::error{"the lists differ in their pairs"};
-    print_row("sparticle", name, time, text(what, "; ", list.atoms(), " atoms, ", list.pairs(), " pairs"));
+    if (list.pair_count() * (options.half ? 2 : 1) != full) throw sp::error{"the lists differ in their pairs"};
+    print_row("sparticle", name, time, text(what, "; ", list.atom_count(), " atoms, ", list.pair_count(), " pairs"));
   }
 }
 

@@ -4,8 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t code < <(find include support tests examples benchmarks -path tests/compatibility -prune -o \
-  \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' \) -print | sort)
+mapfile -t code < <(find include support tests examples benchmarks -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' | sort)
 clang-format-22 --dry-run --Werror "${code[@]}"
 
 if [ $# -eq 0 ]; then
@@ -31,7 +30,5 @@ if nvcc=$(command -v nvcc); then
 else
   sources='\.cpp$'
 fi
-# A fuzzer is one call into a header that a test includes too, and the downstream project stands for a stranger's.
-mapfile -t code < <(printf '%s\n' "${code[@]}" | grep -vE '^tests/(fuzz|install)/')
 [ $# -gt 0 ] && code=("$@")
 printf '%s\n' "${code[@]}" | grep -E "$sources" | xargs -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- "${flags[@]}"

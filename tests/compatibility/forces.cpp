@@ -56,7 +56,7 @@ void use_pme(const backend& executor) {
          near(sp::to_vector(executor, shares)[0], madelung / 2, 1e-3));
   EXPECT(sp::to_vector(executor, calculator.energies_view())[0].total() == terms.total() && calculator.size() == 2);
 
-  const sp::pme_parameters chosen = calculator.parameters().value();
+  const sp::pme_parameters chosen = calculator.parameters().value_or(sp::pme_parameters{});
   EXPECT(chosen.beta > 0 && chosen.grid[0] >= chosen.order && chosen.order >= sp::pme_parameters::lowest_order);
   sp::mesh_calculator mesh{executor, ions,
                            sp::pme<double>{{.cutoff = 0.9, .coulomb_constant = 1, .parameters = chosen}}};

@@ -25,7 +25,7 @@ void use_operators(const backend& executor) {
   sp::neighbor_list<double, backend> list{executor,
                                           {.cutoff = 0.9, .half = true, .shifts = true, .displacements = true}};
   list.build(sp::xyz(positions), std::vector{cube, cube}, std::vector{1, 1});
-  EXPECT(list.atoms() == 2 && list.pairs() == 0);
+  EXPECT(list.atom_count() == 2 && list.pair_count() == 0);
   list.build(sp::xyz(positions), cube);
   EXPECT(sp::to_vector(executor, list.offsets()) == std::vector<std::int64_t>{0, 8, 8});
   EXPECT(sp::to_vector(executor, list.neighbors()) == std::vector(8, 1));

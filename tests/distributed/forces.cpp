@@ -289,6 +289,13 @@ BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks) {
     given.topology.exclusions = {{0, 1}, {400, 0}};
     spread_subject<double>{given}.repartition();
   });
+  for (const bool charges : {true, false}) {
+    expect_refusal(charges ? "the topology differs" : "the force field differs", [&] {
+      support::system given = salt_water();
+      if (world().rank() == 1) (charges ? given.topology.charges[7] : given.model.epsilon[2]) *= 1.01;
+      spread_subject<double>{given}.repartition();
+    });
+  }
   expect_refusal("the box differs from that of rank 0", [] {
     spread_subject<double> run{argon()};
     if (run.ranks.rank() == 1) run.system.box = sp::box::cubic(9);

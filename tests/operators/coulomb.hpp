@@ -138,6 +138,7 @@ BOOST_AUTO_TEST_CASE(misuse_is_named_and_leaves_the_operator_usable) {
   BOOST_TEST(largest_difference(potentials(a, q), before) < 1e-5);
 
   BOOST_CHECK_EXCEPTION(place(given.positions, sp::box::cubic(20)), sp::state_error, says("outgrown"));
+  BOOST_CHECK_THROW(potentials(a, q), sp::state_error);
   const sp::pme_parameters first = a.parameters().value_or(sp::pme_parameters{});
   a.retune();
   place(given.positions, sp::box::cubic(20));

@@ -190,6 +190,19 @@ BOOST_AUTO_TEST_CASE(a_warm_start_saves_iterations_and_follows_new_electronegati
   BOOST_TEST(norm(sp::to_vector(on, forces)[5] - 2.0 * expected.forces[5]) < 1e-9);
 }
 
+BOOST_AUTO_TEST_CASE(the_mesh_is_not_chosen_for_charges_that_are_rounding_noise) {
+  material given{sp::box::cubic(11)};
+  for (const point position : dice{2}.positions(given.cell, 103)) given.add(0, position);
+  const sp::pme<float> policy{{.cutoff = 8, .coulomb_constant = coulomb_constant, .reference_force = 0.01}};
+  equilibrator<float> late{on, given.model, policy};
+  BOOST_TEST(solve(late, given).converged());
+  given.model.electronegativities = random_charges(103, 1);
+  late.set_electronegativities(sp::to_buffer(on, given.model.electronegativities));
+  equilibrator<float> fresh{on, given.model, policy};
+  BOOST_TEST(largest_difference(solve(late, given).charges, solve(fresh, given).charges) < 1e-4);
+  BOOST_TEST((late.parameters() == fresh.parameters()));
+}
+
 BOOST_AUTO_TEST_CASE(iterations_allocate_nothing) {
   const material given = small_crystal();
   equilibrator<float> solver{on, given.model, fine_pme<float>()};

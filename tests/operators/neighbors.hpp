@@ -17,7 +17,7 @@ std::vector<dense::pair> pairs_of(const list<T>& found) {
   const auto offsets = sp::to_vector(found.executor(), found.offsets());
   const auto neighbors = sp::to_vector(found.executor(), found.neighbors());
   const auto shifts = sp::to_vector(found.executor(), found.shifts());
-  BOOST_REQUIRE(offsets.size() == found.atoms() + 1);
+  BOOST_REQUIRE(offsets.size() == found.atom_count() + 1);
   BOOST_REQUIRE(offsets.front() == 0 && offsets.back() == std::ssize(neighbors));
   std::vector<dense::pair> pairs;
   bool ascending = true;
@@ -56,7 +56,7 @@ struct list_fixture : poisoned_executor {
       const auto displacements = sp::to_vector(on, found.displacements());
       double error = 0;
       bool upper = true;
-      for (std::size_t p = 0; p < found.pairs(); ++p) {
+      for (std::size_t p = 0; p < found.pair_count(); ++p) {
         const auto [i, j, a, b, c] = pairs[p];
         const point miss = displacements[p].template as<double>() - dense::displacement(positions, cell, pairs[p]);
         const double scale = norm(positions[i]) + norm(positions[j]) + cutoff;
@@ -200,7 +200,7 @@ BOOST_AUTO_TEST_CASE(bad_input_is_named_and_leaves_the_list_usable) {
     positions[41].x = positions[17].z = bad;
     BOOST_CHECK_EXCEPTION(found.build(sp::xyz(sp::to_buffer(on, positions)), cell), sp::atom_error,
                           says("atom 17: its position is not finite"));
-    BOOST_TEST(found.pairs() == 0U);
+    BOOST_TEST(found.pair_count() == 0U);
   }
   positions[41].x = positions[17].z = 0.9e9;
   BOOST_CHECK_EXCEPTION(found.build(sp::xyz(sp::to_buffer(on, positions)), sp::box::cubic(1)), sp::atom_error,
@@ -227,10 +227,19 @@ struct lopsided {
   SPARTICLE_HD double operator()(int i) const { return 100.0 + i; }
 };
 
+BOOST_AUTO_TEST_CASE(a_cell_as_thin_as_its_rounding_is_refused_at_once) {
+  for (const sp::box& cell :
+       {sp::box{{1e-7, 0, 0}, {3.70000005, 1, 0}, {0, 0, 1}}, sp::box{{1e-17, 0, 0}, {0.37, 1, 0}, {0, 0, 1}}}) {
+    list<double> found{on, {.cutoff = 1}};
+    BOOST_CHECK_EXCEPTION(found.build(sp::xyz(sp::to_buffer(on, points(1))), cell), sp::invalid_argument,
+                          says("images"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_matrix_sums_the_images_of_each_pair) {
   using T = float;  // The Coulomb operator's tests assemble in double too.
   for (const auto& [cell, half] :
-       {std::pair{sp::box::orthorhombic({0.7, 1.6, 30}), false}, {sp::box::cubic(4), true}}) {
+       {std::pair{sp::box::orthorhombic({0.7, 1.6, 30}), false}, {sp::box::orthorhombic({0.7, 4, 4}), true}}) {
     const points positions = dice{8}.positions(cell, 40);
     list<T> found{on, {.cutoff = 1, .half = half, .displacements = true}};
     found.build(sp::xyz(sp::to_buffer(on, positions)), cell);
@@ -238,7 +247,7 @@ BOOST_AUTO_TEST_CASE(a_matrix_sums_the_images_of_each_pair) {
     for (const dense::pair& each : dense::pairs(positions, cell, 1)) {
       const int i = each[0];
       const int j = each[1];
-      if (!half || i < j) exact[{i, j}] += lopsided{}(i, j, dense::displacement(positions, cell, each));
+      if (!half || i <= j) exact[{i, j}] += lopsided{}(i, j, dense::displacement(positions, cell, each));
     }
     const auto expect = [&](const sp::csr_matrix<T, int, executor>& a) {
       BOOST_REQUIRE(a.nonzeros() == exact.size());

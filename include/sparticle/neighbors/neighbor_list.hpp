@@ -58,8 +58,8 @@ class neighbor_list {
 
   [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
   [[nodiscard]] const neighbor_options& options() const noexcept { return options_; }
-  [[nodiscard]] std::size_t atoms() const noexcept { return atoms_; }
-  [[nodiscard]] std::size_t pairs() const noexcept { return pairs_; }
+  [[nodiscard]] std::size_t atom_count() const noexcept { return atoms_; }
+  [[nodiscard]] std::size_t pair_count() const noexcept { return pairs_; }
 
   // The views hold until the next build. Those that the options leave out are empty, as all are before a build.
 

@@ -21,8 +21,9 @@ template <real T, executor Executor, class Pair, class Diagonal = detail::no_dia
   detail::pair_assembly<T, Executor> assembly;
   assembly.assemble(list, pair, diagonal, false);
   auto& [offsets, columns, values] = assembly.arrays();
-  return {list.executor(),    list.atoms(),      list.atoms(), std::move(offsets),
-          std::move(columns), std::move(values), options};
+  return {
+      list.executor(), list.atom_count(), list.atom_count(), std::move(offsets), std::move(columns), std::move(values),
+      options};
 }
 
 }  // namespace sparticle

@@ -3,11 +3,16 @@
 // Checks that the ranks together have the whole system, once. All are collective.
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include <sparticle/core/view.hpp>
 #include <sparticle/distributed/detail/network.hpp>
+#include <sparticle/particles/topology.hpp>
 
 namespace sparticle::detail {
 
@@ -51,10 +56,33 @@ class census {
   std::vector<std::int64_t> own_;
 };
 
+/// Differs between two checked topologies that differ.
+inline std::uint64_t fingerprint(const topology& atoms) {
+  std::uint64_t print = atoms.size();
+  const auto mix = [&](auto... numbers) {
+    ((print = 31 * print + scrambled(std::bit_cast<std::int64_t>(numbers + 0.0))), ...);
+  };
+  for (const int type : atoms.types) mix(type);
+  for (const double charge : atoms.charges) mix(charge);
+  for (const auto& [i, j] : atoms.exclusions) mix(i, j);
+  for (const auto& [pair, van_der_waals, coulomb] : atoms.scaled_pairs) mix(pair[0], pair[1], van_der_waals, coulomb);
+  for (const auto& [oxygen, hydrogens] : atoms.waters) mix(oxygen, hydrogens[0], hydrogens[1]);
+  return print;
+}
+
 /// Refuses a value that is not the same as rank 0's.
 template <class T>
 void require_agreement(network& ranks, const T& value, const char* what) {
   require(ranks.broadcast(value, 0) == value, what, " differs from that of rank 0");
+}
+
+/// The same for numbers that two processors may round differently.
+template <std::size_t Count>
+void require_near_agreement(network& ranks, const std::array<double, Count>& values, const char* what) {
+  const std::array<double, Count> first = ranks.broadcast(values, 0);
+  for (std::size_t k = 0; k < Count; ++k) {
+    require(!(std::abs(values[k] - first[k]) > 1e-6 * std::abs(first[k])), what, " differs from that of rank 0");
+  }
 }
 
 }  // namespace sparticle::detail

@@ -55,6 +55,7 @@ class domain_engine {
         tail_{model_.tail(partition_.whole())},
         travel_{executor} {
     require(model_.mesh || !grid_.options().dedicated_pme_rank, "there is a dedicated PME rank, but no PME");
+    require_near_agreement(ranks(), model_.signature, "the force field");
     if (model_.mesh) mesh_link_.emplace(mesh_lane_.executor(), grid_, carriers_, whole.size());
     if (model_.given_parameters) tuned_ = {*model_.given_parameters, INFINITY};
   }
@@ -191,7 +192,8 @@ class domain_engine {
 
   void require_ready(positions_type positions) const {
     refuse_capture();
-    if (!partitioned_) throw state_error{"a distributed calculator needs repartition() first"};
+    if (!partitioned_)
+      throw state_error{"a distributed calculator needs repartition() first, and after set_list_options() or retune()"};
     positions.x.require_size(partition_.owned(), "positions");
   }
 

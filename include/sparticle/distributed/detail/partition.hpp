@@ -2,7 +2,6 @@
 
 // Which atoms a rank owns, which ghosts it has, and the topology that goes with them.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -32,10 +31,7 @@ class partition {
         pair_census_{topology_.special_pairs()},
         migration_{main, grid, choice, leaders_of(topology_.whole())},
         halo_{halo_lane, grid, choice} {
-    require_agreement(
-        ranks(),
-        std::array{static_cast<double>(topology_.size()), static_cast<double>(topology_.special_pairs()), cutoff},
-        "the topology or the cut-off");
+    require_agreement(ranks(), fingerprint(topology_.whole()), "the topology");
   }
 
   /// Moves the atoms to their owners, and brings the ghosts. Returns the domain's topology, unless `may_keep` holds on

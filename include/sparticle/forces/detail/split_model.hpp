@@ -4,6 +4,8 @@
 // here, so that the code which deals with domains is compiled once for all of them.
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -83,6 +85,7 @@ struct split_model {
 
   double cutoff = 0;
   int type_count = 0;
+  std::array<double, 5> signature{};  ///< Numbers by which ranks can tell that their force fields differ.
   std::optional<pme_parameters> given_parameters{};
   std::function<std::optional<tail_sums>(const topology& whole)> tail{};
   std::function<std::unique_ptr<any_pairs<space>>(const Executor&, const pme_parameters&, const list_options&)> pairs{};
@@ -93,6 +96,19 @@ struct split_model {
   /// What a `force_calculator` with the whole system would choose.
   std::function<tuned_mesh(const Executor&, const topology& whole, input_vectors<space>, const box&)> tune{};
 };
+
+/// The sum of the pairs' energies at half the cut-off. Of thousands of types, only near ones are paired.
+template <van_der_waals_model Model>
+double sampled_energy(const Model& model) {
+  const auto r2 = static_cast<typename Model::potential_type::value_type>(square(model.cutoff() / 2));
+  double sum = 0;
+  for (int first = 0; first < model.type_count(); ++first) {
+    for (int second = first; second < std::min(first + 64, model.type_count()); ++second) {
+      sum += std::abs(model.potential()(r2, model.parameters(first, second)).energy);
+    }
+  }
+  return sum;
+}
 
 /// `inner` in the place of the charges' policy in `outer`.
 template <class Outer, class Inner>
@@ -108,6 +124,8 @@ template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb, 
 split_model<Executor> split(const Model& model, const Coulomb& coulomb, Summation /*summation*/ = {}) {
   using layers = coulomb_layers<Coulomb>;
   split_model<Executor> parts{checked_cutoff(std::max(model.cutoff(), coulomb.cutoff())), model.type_count()};
+  parts.signature = {model.cutoff(), sampled_energy(model), coulomb.cutoff(), coulomb.coulomb_constant(),
+                     layers::geometry(coulomb).site_offset};
   parts.tail = [model](const topology& whole) {
     if constexpr (layers::has_sites) static_cast<void>(link_charge_sites(whole));  // No domain's share can tell.
     const tail_sums sums{model, whole};

@@ -59,7 +59,7 @@ class krylov {
   krylov(Operator a, Preconditioner m, const solver_options& options = {})
       : a_(std::forward<Operator>(a)), m_(std::forward<Preconditioner>(m)), options_{options} {
     for (const double tolerance : {options.relative_tolerance, options.absolute_tolerance}) {
-      require(tolerance >= 0 && std::isfinite(tolerance), "a tolerance is ", tolerance,
+      require(tolerance >= 0 && std::isfinite(tolerance), "the solver's relative or absolute tolerance is ", tolerance,
               "; it must be finite and 0 or more");
     }
     require(options.max_iterations >= 0, "max_iterations is ", options.max_iterations, "; it must be 0 or more");

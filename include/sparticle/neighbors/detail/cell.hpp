@@ -22,7 +22,10 @@ SPARTICLE_HD inline basis_change reduce_basis(const box& given) {
     const vec3<double> step = vector(along);
     const double overlap = dot(vector(rows[i]), step) / dot(step, step);
     if (std::abs(overlap) <= 0.5 + 1e-9) return false;
-    rows[i] -= std::rint(overlap) * along;
+    // In a very thin cell, rounding could send a vector back and forth for ever.
+    const vec3<double> shorter = rows[i] - std::rint(overlap) * along;
+    if (!(dot(vector(shorter), vector(shorter)) < dot(vector(rows[i]), vector(rows[i])))) return false;
+    rows[i] = shorter;
     return true;
   };
   const vec3<bool> periodic = given.periodic();

@@ -77,10 +77,10 @@ class coulomb_engine {
 
   void set_positions(input_vectors<space> positions, const box& cell) {
     status_.refuse_capture("set_positions()");
+    matrix_.reset();
     positions.x.require_size(size(), "positions");
     const box covered = mesh_.policy().mesh_box(cell);
     if (tuned_) tuned_->require_spacing(covered);
-    matrix_.reset();
     list_.build(positions, cell);
     for_each(executor(), size(), keep_position<space>{positions, positions_.data()});
     mesh_.set_box(cell);
@@ -186,14 +186,14 @@ class coulomb_engine {
 
   void prepare_mesh(const box& covered) {
     const double sphere = 4 * pi / 3 * cube(mesh_.policy().cutoff());
-    const double density = size() > 0 ? static_cast<double>(list_.pairs()) / static_cast<double>(size()) / sphere : 0;
+    const double density =
+        size() > 0 ? static_cast<double>(list_.pair_count()) / static_cast<double>(size()) / sphere : 0;
     const auto use = [&](const pme_parameters& trial) {
       status_.advance();
       mesh_.configure(trial, size(), density * covered.volume() / trial.grid[0] / trial.grid[1] / trial.grid[2]);
     };
     if (!tuned_) {
       charges_.reset(status_, typical_.empty() ? patternless(size()) : typical_);
-      typical_ = {};
       auto forces = executor().template allocate<vec3<T>>(size());
       const auto forces_with = [&](const pme_parameters& trial) {
         use(trial);
@@ -202,6 +202,7 @@ class coulomb_engine {
         return to_vector(executor(), forces);
       };
       tuned_ = tune(mesh_.policy(), covered, size(), charges_.mean_square(executor()), density, forces_with);
+      typical_ = {};
     }
     use(tuned_->parameters);
     mesh_ready_ = true;

@@ -84,9 +84,10 @@ class equilibration_engine {
   equilibration_engine(const Executor& executor, const site_model<T>& sites, const Pme& policy,
                        const equilibration_options& options)
       : total_charge_{options.total_charge},
+        stiffness_{sites.mean_diagonal()},
         chooses_mesh_{!policy.options().parameters},
         coulomb_{executor, sites.widths, policy},
-        hessian_{coulomb_, sites.hardnesses, sites.mean_diagonal()},
+        hessian_{coulomb_, sites.hardnesses, stiffness_},
         scaling_{vector<T, Executor>{executor, sites.diagonal}},
         solver_{hessian_,
                 scaling_,
@@ -126,7 +127,7 @@ class equilibration_engine {
     if (outputs.forces.x.given) outputs.forces.x.require_size(size(), "forces");
     equilibration_result result{minimize(positions, cell)};
     // Only now are there charges to choose the mesh for.
-    if (chooses_mesh_ && !tuned_on_charges_ && usable(result) && (total_charge_ != 0 || x_.linf_norm() > 0)) {
+    if (chooses_mesh_ && !tuned_on_charges_ && usable(result) && has_charges()) {
       coulomb_.load_charges(hessian_.charges_of(x_.data(), total_charge_));
       coulomb_.retune(true);
       const int so_far = result.iterations;
@@ -167,6 +168,11 @@ class equilibration_engine {
     return result.status != solver_status::indefinite && result.status != solver_status::not_finite;
   }
 
+  /// Equal electronegativities give charges that are only rounding noise.
+  [[nodiscard]] bool has_charges() {
+    return total_charge_ != 0 || stiffness_ * x_.linf_norm() > 16 * epsilon<T> * electronegativities_.linf_norm();
+  }
+
   solver_result minimize(input_vectors<space> positions, const box& cell) {
     coulomb_.set_positions(positions, cell);
     hessian_.right_hand_side(electronegativities_.data(), total_charge_, work_.data());
@@ -184,6 +190,7 @@ class equilibration_engine {
   }
 
   double total_charge_;
+  double stiffness_;
   bool chooses_mesh_;
   bool tuned_on_charges_ = false;
   coulomb_type coulomb_;

@@ -51,6 +51,7 @@ struct fill_pair_row {
   int* offsets;
   int* columns;
   T* values;
+  bool half;  ///< Of an atom's own images, the list then has one of each two opposite ones.
 
   SPARTICLE_HD void operator()(std::size_t thread) const {
     const auto row = static_cast<int>(thread / Lanes);
@@ -61,6 +62,7 @@ struct fill_pair_row {
       const int entry = list.entries[pair] + (own_diagonal ? row + (column > row ? 1 : 0) : 0);
       for (; pair < end && list.neighbors[pair] == column; ++pair) {
         sum += pair_value(row, column, list.displacements[pair]);
+        if (half && column == row) sum += pair_value(row, column, -list.displacements[pair]);
       }
       columns[entry] = column;
       values[entry] = static_cast<T>(sum);
@@ -86,9 +88,9 @@ class pair_assembly {
     using fill = fill_pair_row<T, lanes, Pair, Diagonal>;
     constexpr std::size_t most = std::numeric_limits<int>::max() - 32;
     const Executor& executor = list.executor();
-    const std::size_t rows = list.atoms();
+    const std::size_t rows = list.atom_count();
     require(list.options().displacements, "a matrix from pairs needs a list with .displacements = true");
-    require(list.pairs() + rows <= most, "the list has ", list.pairs(), " pairs and ", rows,
+    require(list.pair_count() + rows <= most, "the list has ", list.pair_count(), " pairs and ", rows,
             " atoms; a matrix with 32-bit indices takes at most ", most, " of the two together");
     if (list.offsets().empty()) throw state_error{"the neighbour list has not been built"};
     if (executor.capturing()) throw state_error{"making a matrix waits, so it cannot be captured"};
@@ -98,17 +100,18 @@ class pair_assembly {
     };
 
     const listed_pairs<T, lanes> pairs{list.offsets().data(), list.neighbors().data(), list.displacements().data(),
-                                       fill::own_diagonal, grow(entries_, list.pairs() + 1).data()};
+                                       fill::own_diagonal, grow(entries_, list.pair_count() + 1).data()};
     executor.zero_bytes(pairs.entries, sizeof(int));
     for_each(executor, rows * lanes, pairs);
-    running_sum(executor, scratch_, pairs.entries, list.pairs() + 1);
-    const std::size_t size = fetch(executor, pairs.entries + list.pairs()) + (fill::own_diagonal ? rows : 0);
+    running_sum(executor, scratch_, pairs.entries, list.pair_count() + 1);
+    const std::size_t size = fetch(executor, pairs.entries + list.pair_count()) + (fill::own_diagonal ? rows : 0);
 
     const auto offsets = grow(arrays_.offsets, rows + 1);
     const auto columns = grow(arrays_.columns, size);
     const auto values = grow(arrays_.values, size);
     executor.zero_bytes(offsets.data(), sizeof(int));
-    for_each(executor, rows * lanes, fill{pairs, pair, diagonal, offsets.data(), columns.data(), values.data()});
+    for_each(executor, rows * lanes,
+             fill{pairs, pair, diagonal, offsets.data(), columns.data(), values.data(), list.options().half});
     return {rows, rows, offsets, columns, values};
   }
 

@@ -52,7 +52,9 @@ enum class fault : std::uint8_t {
           "the pair list was used more often than prune_interval allows, or the box has shrunk by more than its "
           "inner buffer; call prune() in time"};
     case fault::rebuild_overdue:
-      throw state_error{"the pair list was used more often than rebuild_interval allows; call rebuild() in time"};
+      throw state_error{
+          "the pair list was used more often than rebuild_interval allows; call rebuild() in time, or over MPI "
+          "repartition()"};
     default:
       throw state_error{"a graph was replayed after generation() had changed; capture it again"};
   }
