@@ -32,6 +32,8 @@ if [ -n "$tool" ]; then
   # Some tests make CUDA calls fail on purpose, and the library checks every call itself.
   launcher="$sanitizer;--tool=$tool;--error-exitcode=1;--report-api-errors=no"
   [ "$tool" != memcheck ] || launcher+=";--leak-check=full"
+  # racecheck finds fault with cuSPARSE's own product, so it looks only at our kernels.
+  [ "$tool" != racecheck ] || launcher+=";--kernel-name=kns=sparticle"
   export SPARTICLE_REQUIRE_GPU=1 SPARTICLE_BRIEF_TESTS=1
   set -- --label-regex gpu --no-tests=error "$@"
 fi

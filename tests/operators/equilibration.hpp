@@ -200,7 +200,11 @@ BOOST_AUTO_TEST_CASE(the_mesh_is_not_chosen_for_charges_that_are_rounding_noise)
   late.set_electronegativities(sp::to_buffer(on, given.model.electronegativities));
   equilibrator<float> fresh{on, given.model, policy};
   BOOST_TEST(largest_difference(solve(late, given).charges, solve(fresh, given).charges) < 1e-4);
-  BOOST_TEST((late.parameters() == fresh.parameters()));
+  // β follows the charges, whose last bits vary from run to run on the GPU.
+  const sp::pme_parameters found = late.parameters().value_or(sp::pme_parameters{});
+  const sp::pme_parameters expected = fresh.parameters().value_or(sp::pme_parameters{});
+  BOOST_TEST((found.grid == expected.grid && found.order == expected.order));
+  BOOST_TEST(std::abs(found.beta / expected.beta - 1) < 1e-4);
 }
 
 BOOST_AUTO_TEST_CASE(iterations_allocate_nothing) {
