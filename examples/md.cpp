@@ -238,7 +238,7 @@ class md_run {
     const double angstroms = given.units.nanometres > 0 ? 10 * given.units.nanometres : 1;
     const sp::initial_state now = engine_->atoms();
     if (!trajectory_) return;
-    trajectory_->write(sp::extended_xyz_frame(given.system.box, now.positions, given.system.topology.types,
+    trajectory_->write(sp::extended_xyz_frame(now.positions, given.system.box, given.system.topology.types,
                                               given.species, {step(), time(), angstroms}));
   }
 

@@ -30,7 +30,6 @@ struct request {
   std::optional<std::string> output;
   std::string solver = "gmres";
   std::string preconditioner = "none";
-  std::optional<double> tolerance;
   sp::matrix_market_options file_options;
   sp::solver_options solver_options;
   sp::factor_options factor_options;
@@ -51,8 +50,7 @@ void print(const request& asked, const nlohmann::ordered_json& report) {
 
 template <class Matrix, class Vector>
 sp::solver_result solve(const request& asked, const Matrix& a, const Vector& b, Vector& x) {
-  sp::solver_options options = asked.solver_options;
-  options.relative_tolerance = asked.tolerance.value_or(sizeof(typename Matrix::value_type) == 4 ? 1e-4 : 1e-8);
+  const sp::solver_options& options = asked.solver_options;
   const auto with = [&](const auto& m) {
     if (asked.solver == "cg") return sp::cg{a, m, options}.solve(b, x);
     if (asked.solver == "bicgstab") return sp::bicgstab{a, m, options}.solve(b, x);
@@ -115,7 +113,7 @@ int main(int argc, char** argv) {
   options.choice("--solver", asked.solver, {"cg", "bicgstab", "gmres"},
                  "cg needs a symmetric positive definite matrix");
   options.choice("--preconditioner", asked.preconditioner, {"none", "jacobi", "ic0", "ilu0"}, "So does ic0");
-  options.option("--rtol", asked.tolerance,
+  options.option("--rtol", asked.solver_options.relative_tolerance,
                  "The residual to reach, over the norm of b; by default 1e-8, or 1e-4 in float");
   options.option("--max-iterations", asked.solver_options.max_iterations, "When to give up");
   options.option("--restart", asked.solver_options.restart, "The basis vectors that gmres keeps");

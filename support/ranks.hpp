@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <sparticle/distributed/host.hpp>
@@ -62,8 +63,15 @@ std::string describe_layout(const Calculator& calculator) {
 
 template <sp::real T, class Executor>
 sp::distributed_calculator<T, Executor> make_distributed(const Executor& executor, const sp::domain_grid& grid,
+                                                         const system& given, sp::detail::split_model<Executor> parts) {
+  return sp::detail::calculator_access::make<sp::distributed_calculator<T, Executor>>(
+      std::move(parts), executor, grid, given.topology, given.model.lists);
+}
+
+template <sp::real T, class Executor>
+sp::distributed_calculator<T, Executor> make_distributed(const Executor& executor, const sp::domain_grid& grid,
                                                          const system& given) {
-  return {split_standard<T, Executor>(given.model), executor, grid, given.topology, given.model.lists};
+  return make_distributed<T>(executor, grid, given, split_standard<T, Executor>(given.model));
 }
 
 template <sp::real T, class Executor>

@@ -56,13 +56,13 @@ void use_views() {
   float* const first = numbers.data();
   const sp::host_view<float> all = numbers;
   EXPECT(all.slice(2, 3)[0] == 2 && all.end() - all.begin() == 12 && !all.empty());
-  EXPECT(sp::xyz(numbers).load(1).x == 3 && sp::xyzw(numbers).load(1).x == 4 && sp::xyz(numbers).size == 4);
+  EXPECT(sp::xyz(numbers).load(1).x == 3 && sp::xyzw(numbers).load(1).x == 4 && sp::xyz(numbers).size() == 4);
   EXPECT(sp::xyz(all.slice(0, 4), all.slice(4, 4), all.slice(8, 4)).load(1).z == 9);
   EXPECT(sp::host_xyzw(first, 3).stride == 4 && sp::host_xyz(first, first + 4, first + 8, 4).y == first + 4);
   sp::host_xyz(first, 4).store(0, {-1, -2, -3});
   const sp::xyz_view<const float, sp::host_space> constant = sp::xyz(numbers);
   EXPECT(constant.load(0).z == -3);
-  EXPECT(sp::device_xyz(first, 4).stride == 3 && sp::device_xyzw(first, 3).size == 3 &&
+  EXPECT(sp::device_xyz(first, 4).stride == 3 && sp::device_xyzw(first, 3).size() == 3 &&
          sp::device_xyz(first, first, first, 1).stride == 1);
 }
 

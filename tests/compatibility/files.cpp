@@ -38,7 +38,7 @@ void use_files(const backend& executor) {
   EXPECT(sp::read_system(path, {.atom_style = automatic}).format == sp::system_format::gro);
   EXPECT(gro.residue_names[0] == "NA" && gro.type_names[0] == "NA");
   const std::string frame =
-      sp::extended_xyz_frame(gro.box, gro.positions, gro.types, {"Na"}, {.step = 1, .time = 0.5, .length_scale = 10});
+      sp::extended_xyz_frame(gro.positions, gro.box, gro.types, {"Na"}, {.step = 1, .time = 0.5, .length_scale = 10});
   EXPECT(frame.ends_with("\nNa 1 2 3\n"));
 
   std::ofstream{path} << "%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 1,5\n";

@@ -51,7 +51,7 @@ void use_packing(const backend& executor) {
   const auto ghosts = atoms.append(1);
   const auto owned = atoms.view().slice(0, 2);
   sp::copy_to_ghosts(lists, owned, shift, ghosts);
-  const sp::particle_view<space, force> ghost_forces{1, ghosts.get<force>().data()};
+  const sp::particle_view<space, force> ghost_forces{ghosts.get<force>().data(), 1};
   sp::add_from_ghosts(lists, ghost_forces, owned.with<force>());
   sp::pack_ghosts(executor, ghost_forces, lists.counts(), message);
   sp::add_packed(lists, message, owned.with<force>());

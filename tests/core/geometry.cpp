@@ -19,6 +19,10 @@ BOOST_AUTO_TEST_CASE(wrapping_leaves_open_axes_alone) {
   BOOST_TEST((box.wrap({2000.5, 9, -5}) == sp::vec3<double>{0.5, 9, 3}));
 }
 
+BOOST_AUTO_TEST_CASE(a_box_that_is_left_out_makes_no_images) {
+  BOOST_TEST((sp::box{}.wrap({7.25, -3, 2}) == sp::vec3<double>{7.25, -3, 2}));
+}
+
 BOOST_AUTO_TEST_CASE(a_box_needs_a_volume) {
   BOOST_CHECK_EXCEPTION((sp::box{{1, 0, 0}, {0, 1, 0}, {2, 3, 0}}), sp::invalid_argument, tests::says("(2 3 0)"));
   BOOST_CHECK_THROW(sp::box::cubic(0), sp::invalid_argument);

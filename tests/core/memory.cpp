@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(every_layout_gives_the_same_vectors) {
   for (const auto& view : {sp::xyz(packed), sp::xyzw(padded), sp::xyz(structs), sp::xyz(x, y, z),
                            sp::host_xyz(packed.data(), 2), sp::host_xyzw(padded.data(), 2),
                            sp::host_xyz(structs.data(), 2), sp::host_xyz(x.data(), y.data(), z.data(), 2)}) {
-    BOOST_TEST(view.size == 2U);
+    BOOST_TEST(view.size() == 2U);
     BOOST_TEST((view.load(1) == second));
   }
   sp::xyzw(padded).store(0, second);

@@ -5,6 +5,7 @@
 
 #include "support/dynamics.hpp"
 #include "tests/distributed/fixtures.hpp"
+#include "tests/support/memory.hpp"
 
 using namespace tests;
 
@@ -78,7 +79,7 @@ struct spread_run {
 
   spread_run(const support::system& given, const sp::simulation_options& options,
              sp::detail::split_model<executor> model, const sp::domain_options& cut = {})
-      : calculator{std::move(model), on, grid_of(ranks, given.box, cut), given.topology, {}},
+      : calculator{support::make_distributed<T>(on, grid_of(ranks, given.box, cut), given, std::move(model))},
         simulation{calculator, support::bodies_of(given), {given.box, given.positions, given.velocities}, options} {}
 
   spread_run(const support::system& given, const sp::simulation_options& options)
@@ -150,7 +151,7 @@ BOOST_AUTO_TEST_CASE(lists_are_chosen_for_the_atoms_own_temperature_if_that_is_h
              3 * cold.outer_buffer.value_or(0) / cold.rebuild_interval);
 }
 
-BOOST_AUTO_TEST_CASE(a_blow_up_on_one_rank_ends_all_with_its_atom_and_step) {
+BOOST_AUTO_TEST_CASE(a_blow_up_on_one_rank_ends_all_with_its_atom_and_step, *ends_in_error()) {
   support::system given = hot_argon();
   given.velocities.resize(given.positions.size());
   given.velocities[700] = {500, 0, 0};
@@ -164,6 +165,46 @@ BOOST_AUTO_TEST_CASE(a_blow_up_on_one_rank_ends_all_with_its_atom_and_step) {
   BOOST_CHECK_EXCEPTION(go(), sp::error,
                         says("atom 700: it moves too far in one step; the time step may be too long, "
                              "or atoms too near (step 41)"));
+}
+
+BOOST_AUTO_TEST_CASE(each_failed_allocation_on_one_rank_ends_all_and_its_memory_comes_back, *ends_in_error()) {
+  const sp::communicator referee = world();
+  support::system given = short_ranged(support::water_box(1, true));
+  given.positions.resize(3 * 40);
+  given = short_ranged(support::water_system(given.box, given.positions, sp::find_water_model("tip4p/2005")));
+  given.model.coulomb.parameters = {.beta = 2, .grid = {16, 16, 16}, .order = 4};
+  sp::simulation_options options = at(300, 0.002);
+  options.relaxation_time = 0.1;
+  options.lists = {sp::list_lifetime::scheduled, 0.2, 0.15, 2, 1};
+
+  // The last rank has the mesh, with three ranks nothing else. Larger counts add no new place that allocates.
+  const bool culprit = referee.rank() == referee.size() - 1;
+  const bool samples = brief() || referee.size() > 3;
+  for (int failing = 1;; failing += samples ? 1 + failing : 1) {
+    BOOST_TEST_INFO_SCOPE("allocation " << failing << " fails");
+    const poisoned_executor counted;
+    counted.memory->failing = culprit ? failing : 0;
+    bool thrown = false;
+    try {
+      const sp::domain_grid grid = grid_of(world(), given.box, {.dedicated_pme_rank = referee.size() == 3});
+      auto calculator = support::make_distributed<double>(counted.on, grid, given);
+      sp::distributed_simulation simulation{
+          calculator, support::bodies_of(given), {given.box, given.positions}, options};
+      simulation.run(3);
+      BOOST_TEST(simulation.measure().kinetic > 0);
+      simulation.check();
+    } catch (const sp::out_of_memory&) {
+      thrown = culprit;
+    } catch (const sp::rank_error& error) {
+      thrown = !culprit && says("alloca")(error);
+    }
+    const bool reached = referee.maximum({culprit && counted.memory->allocations >= failing ? 1.0 : 0.0})[0] > 0;
+    BOOST_TEST(thrown == reached);
+    BOOST_TEST(counted.memory->held == 0U);
+    if (reached) continue;
+    BOOST_TEST(failing > 20);
+    return;
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

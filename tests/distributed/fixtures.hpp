@@ -14,6 +14,9 @@ namespace tests {
 /// Each test takes a new one, since an error ends a communicator.
 inline sp::communicator world() { return sp::communicator{MPI_COMM_WORLD}; }
 
+/// Marks a test after which the library keeps message buffers for good, so that a leak check can leave it out.
+inline boost::unit_test::label ends_in_error() { return boost::unit_test::label{"ends_in_error"}; }
+
 inline sp::transport chosen_transport() {
   const auto& suite = boost::unit_test::framework::master_test_suite();
   return suite.argc > 1 ? support::transport_named(suite.argv[1]) : sp::transport::automatic;

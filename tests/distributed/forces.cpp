@@ -209,7 +209,7 @@ BOOST_AUTO_TEST_CASE(all_atoms_move_onto_a_rank_that_was_empty) {
   run.expect_single_rank_result();
 }
 
-BOOST_AUTO_TEST_CASE(a_bad_position_on_one_rank_ends_all_with_the_atoms_id) {
+BOOST_AUTO_TEST_CASE(a_bad_position_on_one_rank_ends_all_with_the_atoms_id, *ends_in_error()) {
   for (const auto lifetime : {sp::list_lifetime::checked, sp::list_lifetime::scheduled}) {
     support::system given = salt_water();
     given.model.coulomb.parameters = {.beta = 4, .grid = {48, 24, 24}, .order = 4};
@@ -222,7 +222,7 @@ BOOST_AUTO_TEST_CASE(a_bad_position_on_one_rank_ends_all_with_the_atoms_id) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks) {
+BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks, *ends_in_error()) {
   const auto with_id = [](std::int64_t id) {
     spread_subject<double> run{argon()};
     if (run.atoms.size() > 0) sp::copy(run.on, std::vector{id}, run.atoms.get<sp::field::id>().slice(0, 1));

@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(bonds_hold_and_the_pressure_is_that_of_whole_molec
   for (const bool tip4p : {false, true}) {
     const auto given = drop(tip4p);
     support::running_system<T, executor> run{{}, given, water_options()};
-    run.simulation.run(120);
+    run.simulation.run(brief() ? 12 : 120);
     const sp::observables now = run.simulation.measure();
     const auto x = run.positions();
     const auto v = run.velocities();
@@ -175,7 +175,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(bonds_hold_and_the_pressure_is_that_of_whole_molec
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_energy_error_falls_as_the_time_step_squared) {
+BOOST_AUTO_TEST_CASE(the_energy_error_falls_as_the_time_step_squared, *boost::unit_test::precondition(not_brief)) {
   const auto error_with = [](int steps_a_sample) {
     support::running_system<double, executor> run{{}, drop(), water_options(0.004 / steps_a_sample)};
     std::vector<double> energies;
@@ -255,7 +255,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_conserved_energy_includes_the_thermostat_and_t
   options.thermostat_interval = 10;
   support::running_system<T, executor> run{
       on, argon(), options, [&](auto positions, auto forces, sp::extra_terms* terms) {
-        sp::detail::for_each(on, positions.size, pull_to_origin<T>{positions, forces, terms});
+        sp::detail::for_each(on, positions.size(), pull_to_origin<T>{positions, forces, terms});
       }};
   const sp::observables before = run.simulation.measure();
   run.simulation.run(300);
@@ -264,7 +264,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_conserved_energy_includes_the_thermostat_and_t
   BOOST_TEST(std::abs(after.conserved - before.conserved) < 1);
 }
 
-BOOST_AUTO_TEST_CASE(a_chosen_list_keeps_to_its_drift) {
+BOOST_AUTO_TEST_CASE(a_chosen_list_keeps_to_its_drift, *boost::unit_test::precondition(not_brief)) {
   auto given = support::argon_crystal(8);
   given.model.lennard_jones.shifted = true;
   double buffer = INFINITY;
@@ -298,7 +298,7 @@ BOOST_AUTO_TEST_CASE(a_thin_gas_gets_a_list_that_it_cannot_outrun) {
   options.time_step = 0.004;
   support::running_system<float, executor> run{{}, given, options};
   const double start = run.simulation.measure().conserved;
-  run.simulation.run(1000);
+  run.simulation.run(brief() ? 100 : 1000);
   BOOST_TEST(std::abs(run.simulation.measure().conserved / start - 1) < 1e-3);
 }
 

@@ -185,6 +185,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_tolerance_holds_for_bulk_slab_and_droplet, T, pr
       BOOST_TEST(support::relative_error(prolate.forces, exact.forces) <= tolerance);
       BOOST_TEST(std::abs(prolate.terms.coulomb() / exact.terms.coulomb() - 1) <= tolerance);
       BOOST_TEST(mismatch(elements(prolate.terms.virial), elements(exact.terms.virial)) <= 5 * tolerance);
+      if (brief()) break;
     }
   }
 }

@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(two_calculators_on_two_threads_give_the_bits_that_
     if (start != nullptr) start->arrive_and_wait();
     subject<T> run{given, support::variant::deterministic};
     std::vector<double> numbers;
-    for (unsigned step = 0; step < (brief() ? 8U : 40U); ++step) {
+    for (unsigned step = 0; step < (brief() ? 5U : 40U); ++step) {
       run.system.positions = given.positions;
       rattle(run.system.positions, 0.02, step);
       for (point& position : run.system.positions) position.x += 0.02 * step;

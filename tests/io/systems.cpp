@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE(a_decimal_comma_needs_its_option) {
 
 BOOST_AUTO_TEST_CASE(species_stay_one_column_of_ascii_in_a_trajectory) {
   const std::vector<point> positions{{1, 2, 3}};
-  const std::string frame = sp::extended_xyz_frame({}, positions, std::vector{0}, {"a \"b\"\n\xe9"});
+  const std::string frame = sp::extended_xyz_frame(positions, {}, std::vector{0}, {"a \"b\"\n\xe9"});
   BOOST_TEST(frame.ends_with("\na__b___ 1 2 3\n"), frame);
 }
 

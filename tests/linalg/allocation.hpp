@@ -31,13 +31,13 @@ BOOST_AUTO_TEST_CASE(a_matrix_still_multiplies) {
 }
 
 BOOST_AUTO_TEST_CASE(solvers_and_preconditioners_still_solve) {
-  const oracle exact = grid(5);
-  const numbers solution = small_numbers(25);
+  const oracle exact = grid(brief() ? 2 : 5);
+  const numbers solution = small_numbers(exact.rows);
   const auto with = [&](const auto& make_solver) {
     fail_each_allocation([&](const executor& on, const auto& retry) {
       const auto a = retry([&] { return matrix<double>{on, exact.triplets<double>()}; });
       const auto b = retry([&] { return vector_of<double>(on, exact.times(solution)); });
-      auto x = retry([&] { return vector<double>{on, 25}; });
+      auto x = retry([&] { return vector<double>{on, exact.rows}; });
       make_solver(a, retry, [&](auto solver) { BOOST_TEST(retry([&] { return solver.solve(b, x); }).converged()); });
       BOOST_TEST(relative_error(numbers_of(x), solution) < 1e-10);
     });

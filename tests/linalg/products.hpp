@@ -136,7 +136,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_same_bits_every_time_with_no_allocation, T, pr
       const numbers first = product();
       const int allocations = memory->allocations;
       int different = 0;
-      for (int run = 0; run < 50; ++run) different += product() == first ? 0 : 1;
+      for (int run = 0; run < (brief() ? 2 : 50); ++run) different += product() == first ? 0 : 1;
       BOOST_TEST((different == 0 || !options.deterministic));
       BOOST_TEST(memory->allocations == allocations);
     }

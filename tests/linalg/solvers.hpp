@@ -104,7 +104,7 @@ BOOST_FIXTURE_TEST_SUITE(solvers, poisoned_executor)
 BOOST_AUTO_TEST_CASE_TEMPLATE(the_true_residual_meets_the_tolerance, T, precisions) {
   const sp::solver_options options{.relative_tolerance = reachable<T>, .restart = 11, .keep_history = true};
   for (const method which : every_method) {
-    const oracle dense = grid(24, which == method::cg ? 0 : 0.5);
+    const oracle dense = grid(brief() ? 5 : 24, which == method::cg ? 0 : 0.5);
     const numbers b = small_numbers(dense.rows);
     const auto iterations = [&](const matrix<T>& a, const auto& m) {
       vector<T> x{on, b.size(), 1};
@@ -117,13 +117,23 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_true_residual_meets_the_tolerance, T, precisio
       BOOST_TEST(result.history.back() < 2 * reachable<T> * std::sqrt(inner(b, b)));
       return result.iterations;
     };
-    for (const auto& policy : every_policy)
+    for (const auto& policy : every_policy) {
       iterations(matrix<T>{on, dense.triplets<T>(), policy}, sp::no_preconditioner{});
+      if (brief() && which != method::cg) break;
+    }
     const matrix<T> a{on, dense.triplets<T>()};
     const int with_jacobi = iterations(a, sp::jacobi{a});
     BOOST_TEST(iterations(a, sp::ilu0{a}) < with_jacobi);
     if (which == method::cg) BOOST_TEST(iterations(a, sp::ic0{a}) < with_jacobi);
   }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(the_default_tolerance_suits_the_precision, T, precisions) {
+  const oracle dense = grid(brief() ? 8 : 24);
+  vector<T> x{on, dense.rows};
+  const auto result = solve(method::cg, matrix<T>{on, dense.triplets<T>()}, small_numbers(dense.rows), x);
+  const double expected = std::same_as<T, float> ? 1e-4 : 1e-8;
+  BOOST_TEST((result.relative_residual <= expected && result.relative_residual > expected / 10));
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(trivial_systems, T, precisions) {
@@ -156,12 +166,13 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(each_way_to_fail_has_its_status, T, precisions) {
     BOOST_TEST(std::isfinite(x.linf_norm()));
     return result;
   };
-  const numbers b = small_numbers(100);
+  const oracle diffusion = grid(brief() ? 4 : 10);
+  const numbers b = small_numbers(diffusion.rows);
   for (const method which : every_method) {
-    const auto cut = outcome(which, grid(10), b, {.max_iterations = 5, .restart = 2});
+    const auto cut = outcome(which, diffusion, b, {.max_iterations = 5, .restart = 2});
     BOOST_TEST(cut.status == solver_status::iteration_limit);
     BOOST_TEST(cut.iterations == 5);
-    BOOST_TEST(outcome(which, grid(10), b, {.relative_tolerance = 1e-30, .restart = 100}).status ==
+    BOOST_TEST(outcome(which, diffusion, b, {.relative_tolerance = 1e-30, .restart = 100}).status ==
                solver_status::breakdown);
     BOOST_TEST(outcome(which, diagonal({1, 2}), {1, not_a_number<double>}).status == solver_status::not_finite);
     BOOST_TEST(outcome(which, diagonal({1, not_a_number<double>}), {1, 1}).status == solver_status::not_finite);
@@ -172,9 +183,10 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(each_way_to_fail_has_its_status, T, precisions) {
   BOOST_TEST(outcome(method::bicgstab, rotation, {1, 1}).status == solver_status::breakdown);
   BOOST_TEST(outcome(method::gmres, rotation, {1, 1}).converged());
 
-  const matrix<T> a{on, grid(10).triplets<T>()};
-  vector<T> x{on, 100};
-  BOOST_TEST(solve(method::cg, a, b, x, {}, sp::jacobi{vector<T>{on, 100, -1}}).status == solver_status::indefinite);
+  const matrix<T> a{on, diffusion.triplets<T>()};
+  vector<T> x{on, a.rows()};
+  BOOST_TEST(solve(method::cg, a, b, x, {}, sp::jacobi{vector<T>{on, a.rows(), -1}}).status ==
+             solver_status::indefinite);
   BOOST_CHECK_EXCEPTION(std::ignore = solve(method::cg, a, b, x, {}, sp::jacobi{vector<T>{on, 9, 1}}),
                         sp::invalid_argument, says("9 rows"));
   BOOST_CHECK_EXCEPTION(std::ignore = solve(method::cg, a, {1}, x), sp::invalid_argument, says("b has 1"));
@@ -183,9 +195,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(each_way_to_fail_has_its_status, T, precisions) {
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_solver_follows_its_matrix_and_allocates_once, T, precisions) {
   for (const auto& policy : every_policy) {
-    matrix<T> a{on, grid(30).triplets<T>(), policy};
-    const auto b = vector_of<T>(on, small_numbers(900));
-    vector<T> x{on, 900};
+    matrix<T> a{on, grid(brief() ? 3 : 30).triplets<T>(), policy};
+    const auto b = vector_of<T>(on, small_numbers(a.rows()));
+    vector<T> x{on, a.rows()};
     sp::cg solver{a, {.relative_tolerance = reachable<T>}};
     BOOST_TEST(solver.solve(b, x).converged());
     const numbers first = numbers_of(x);

@@ -74,6 +74,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(charges_match_a_dense_solve, T, precisions) {
       for (double& hardness : given.model.hardnesses) hardness += 15;
     }
     for (const double total : {0.0, -1.5}) {
+      if (brief() && (total == 0) == gaussian) continue;
       const auto exact = dense::equilibrate(given.positions, given.cell, given.model, coulomb_constant, total);
       BOOST_REQUIRE(exact.is_minimum);
       const equilibrium found = solve(tight<T>(given, total), given);
@@ -100,6 +101,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(forces_and_virial_are_derivatives_of_the_minimised
       return result;
     });
     BOOST_TEST(std::abs(found.forces[atom][axis] - expected) < accuracy<T>);
+    if (brief()) break;
   }
   const auto [xx, yy, zz, xy, xz, yz] = found.virial;
   const sp::vec3<point> virial{{xx, xy, xz}, {xy, yy, yz}, {xz, yz, zz}};
@@ -115,6 +117,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(forces_and_virial_are_derivatives_of_the_minimised
       return result;
     });
     BOOST_TEST(std::abs(virial[axes.first][axes.second] - expected) < 10 * accuracy<T>);
+    if (brief()) break;
   }
 }
 
@@ -151,8 +154,9 @@ BOOST_AUTO_TEST_CASE(so_does_hexanitrostilbene, *boost::unit_test::precondition(
   const sp::system_file file = sp::read_lammps_data(hns_file());
   material tile{file.box};
   for (std::size_t atom = 0; atom < file.positions.size(); ++atom) tile.add(file.types[atom], file.positions[atom]);
-  expect_a_minimum_only_for_gaussians<float>(tile.replicated(3).rattled(0.05, 3));
-  expect_a_minimum_only_for_gaussians<double>(tile.replicated(3).rattled(0.05, 3));
+  const material crystal = tile.replicated(brief() ? 1 : 3).rattled(0.05, 3);
+  expect_a_minimum_only_for_gaussians<float>(crystal);
+  expect_a_minimum_only_for_gaussians<double>(crystal);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_saddle_that_symmetry_hides_is_indefinite, T, precisions) {

@@ -250,6 +250,7 @@ BOOST_AUTO_TEST_CASE(what_is_refused_loses_no_atom) {
   const std::size_t needed = message_bytes(atoms.view(), lists.size());
   auto buffer = on.allocate<std::byte>(needed - 1);
   const auto names_the_size = [&](const sp::buffer_too_small& error) { return error.needed() == needed; };
+  BOOST_CHECK_EXCEPTION(pack(lists, atoms.view(), {}, buffer), sp::invalid_argument, says("is open there"));
   BOOST_CHECK_EXCEPTION(pack(lists, atoms.view(), {home.box}, buffer), sp::buffer_too_small, names_the_size);
   BOOST_CHECK_THROW(unpack(on, buffer, {3}, atoms.view().slice(0, 2)), sp::invalid_argument);
   BOOST_TEST(identify<float>(on, atoms.view(), home.box, original).size() == 100U);

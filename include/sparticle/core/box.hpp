@@ -12,7 +12,7 @@ namespace sparticle {
 /// depends on one.
 class box {
  public:
-  /// The unit cube.
+  /// Open space: the unit cube, periodic along no axis.
   box() = default;
 
   box(vec3<double> a, vec3<double> b, vec3<double> c, vec3<bool> periodic = {true, true, true})
@@ -68,7 +68,7 @@ class box {
   vec3<vec3<double>> edges_{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
   vec3<vec3<double>> duals_ = edges_;
   double volume_ = 1;
-  vec3<bool> periodic_{true, true, true};
+  vec3<bool> periodic_{false, false, false};
 };
 
 }  // namespace sparticle

@@ -27,13 +27,25 @@ struct cuda_queue {
 }  // namespace detail
 
 /// Returns memory to a `cuda_executor`'s allocator, in the order of its stream.
-struct stream_ordered_deleter {
+class stream_ordered_deleter {
+ public:
   using space = device_space;
 
-  std::shared_ptr<const detail::cuda_queue> queue;
-  std::size_t bytes = 0;
+  stream_ordered_deleter() = default;
 
-  void operator()(void* data) const noexcept { queue->allocator->deallocate(data, bytes, queue->handle); }
+  void operator()(void* data) const noexcept { queue_->allocator->deallocate(data, bytes_, queue_->handle); }
+
+  /// Null for an empty buffer.
+  [[nodiscard]] cudaStream_t stream() const noexcept { return queue_ ? queue_->handle : nullptr; }
+
+ private:
+  friend class cuda_executor;
+
+  stream_ordered_deleter(std::shared_ptr<const detail::cuda_queue> queue, std::size_t bytes)
+      : queue_{std::move(queue)}, bytes_{bytes} {}
+
+  std::shared_ptr<const detail::cuda_queue> queue_;
+  std::size_t bytes_ = 0;
 };
 
 template <class T>
@@ -70,7 +82,7 @@ class cuda_executor : public detail::executor_base {
   [[nodiscard]] stream_ordered_buffer<T> allocate(std::size_t size) const {
     if (size == 0) return {};
     const std::size_t bytes = detail::bytes_of<T>(size);
-    return {static_cast<T*>(queue_->allocator->allocate(bytes, stream())), size, {queue_, bytes}};
+    return {static_cast<T*>(queue_->allocator->allocate(bytes, stream())), size, deleter{queue_, bytes}};
   }
 
   /// Either side may be host or device memory. Does not wait.

@@ -53,7 +53,7 @@ class texture<T, cuda_executor> {
   /// Waits for the executor's stream, since a texture object is not destroyed in stream order.
   ~texture() {
     if (size_ == 0) return;
-    cudaStreamSynchronize(storage_.deleter().queue->handle);
+    cudaStreamSynchronize(storage_.deleter().stream());
     cudaDestroyTextureObject(view_.object);
   }
 

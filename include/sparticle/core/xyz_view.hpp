@@ -20,8 +20,10 @@ struct xyz_view {
   T* x = nullptr;
   T* y = nullptr;
   T* z = nullptr;
-  std::size_t size = 0;
+  std::size_t count = 0;
   std::size_t stride = 1;
+
+  [[nodiscard]] SPARTICLE_HD std::size_t size() const noexcept { return count; }
 
   [[nodiscard]] SPARTICLE_HD value_type load(std::size_t i) const {
     return {x[i * stride], y[i * stride], z[i * stride]};
@@ -37,7 +39,7 @@ struct xyz_view {
 
   template <std::same_as<const T> Constant>
   SPARTICLE_HD operator xyz_view<Constant, Space>() const {
-    return {x, y, z, size, stride};
+    return {x, y, z, count, stride};
   }
 };
 

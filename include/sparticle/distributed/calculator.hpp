@@ -7,6 +7,7 @@
 
 #include <sparticle/distributed/detail/domain_engine.hpp>
 #include <sparticle/distributed/domain_grid.hpp>
+#include <sparticle/forces/detail/access.hpp>
 #include <sparticle/particles/particle_set.hpp>
 
 namespace sparticle {
@@ -30,15 +31,6 @@ class distributed_calculator {
                          Summation summation = {})
       : distributed_calculator{detail::split<Executor>(van_der_waals, coulomb, summation), executor, grid, whole,
                                lists} {}
-
-  /// \cond
-  distributed_calculator(detail::split_model<Executor> model, const Executor& executor, const domain_grid& grid,
-                         const topology& whole, const list_options& lists) {
-    detail::network_of(grid.ranks()).guard([&] {
-      engine_ = std::make_unique<detail::domain_engine<Executor, T>>(executor, grid, whole, std::move(model), lists);
-    });
-  }
-  /// \endcond
 
   /// Wraps the atoms into the box, moves each with all its fields to the rank that owns it, chooses ghosts and makes
   /// the lists. They may start on any ranks with a domain, as long as each water is on one. It comes first, and after
@@ -91,8 +83,10 @@ class distributed_calculator {
 
   [[nodiscard]] const domain_grid& grid() const noexcept { return engine_->grid(); }
 
-  /// This rank's atoms and ghosts, as of the last repartition.
+  /// The atoms that this rank owns, as of the last repartition: the length of the arrays that `compute` takes.
   [[nodiscard]] std::size_t size() const noexcept { return engine_->atoms().owned(); }
+
+  /// The other atoms that it sees. The calculator keeps those to itself.
   [[nodiscard]] std::size_t ghosts() const noexcept { return engine_->atoms().ghosts(); }
 
   /// The transport that was chosen for messages to another rank.
@@ -102,8 +96,14 @@ class distributed_calculator {
   }
 
  private:
-  template <real, executor>
-  friend class distributed_simulation;
+  friend detail::calculator_access;
+
+  distributed_calculator(detail::split_model<Executor> model, const Executor& executor, const domain_grid& grid,
+                         const topology& whole, const list_options& lists) {
+    detail::network_of(grid.ranks()).guard([&] {
+      engine_ = std::make_unique<detail::domain_engine<Executor, T>>(executor, grid, whole, std::move(model), lists);
+    });
+  }
 
   template <class Work>
   auto guard(const Work& work) {

@@ -27,7 +27,7 @@ class distributed_simulation {
   /// `calculator` must outlive the simulation, which takes over its lists. Waits.
   distributed_simulation(distributed_calculator<T, Executor>& calculator, body_description moving,
                          const initial_state& start, const simulation_options& options)
-      : engine_{*calculator.engine_},
+      : engine_{detail::calculator_access::engine(calculator)},
         moving_{std::move(moving)},
         options_{options},
         box_{start.box},

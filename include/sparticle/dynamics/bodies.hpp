@@ -138,7 +138,8 @@ class bodies {
 
   template <class... Views>
   void require_sizes(const Views&... views) const {
-    (detail::require(views.size == size(), "there are ", size(), " masses but an array of ", views.size, " vectors"),
+    (detail::require(views.size() == size(), "there are ", size(), " masses but an array of ", views.size(),
+                     " vectors"),
      ...);
   }
 

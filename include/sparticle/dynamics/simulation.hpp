@@ -39,7 +39,8 @@ struct extra_terms {
 };
 
 /// Whole time steps at constant volume. On the GPU they replay as graphs, and the host waits only to rebuild a list or
-/// to report. Include it through <sparticle/dynamics/host.hpp> or <sparticle/dynamics/cuda.cuh>.
+/// to report. Include it through <sparticle/dynamics/host.hpp> or <sparticle/dynamics/cuda.cuh>. `Calculator` must be a
+/// `force_calculator`; which of its members are called may change.
 template <real T, executor Executor, class Calculator>
 class simulation {
  public:

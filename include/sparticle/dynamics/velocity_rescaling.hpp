@@ -79,7 +79,7 @@ class velocity_rescaling {
     for_each(bodies_->executor(), 1,
              detail::draw_scale{state_.data(), bodies_->sum_motion(velocities), bodies_->degrees_of_freedom(),
                                 options_.thermal_energy, std::exp(-elapsed / options_.relaxation_time), options_.seed});
-    for_each(bodies_->executor(), velocities.size, detail::scale_velocity<T, space>{state_.data(), velocities});
+    for_each(bodies_->executor(), velocities.size(), detail::scale_velocity<T, space>{state_.data(), velocities});
   }
 
   /// The energy added so far. The total energy less this is conserved. Waits.

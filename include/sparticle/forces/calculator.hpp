@@ -7,6 +7,7 @@
 
 #include <sparticle/core/box.hpp>
 #include <sparticle/ewald/parameters.hpp>
+#include <sparticle/forces/detail/access.hpp>
 #include <sparticle/forces/detail/engine.hpp>
 #include <sparticle/neighbors/list_options.hpp>
 #include <sparticle/particles/results.hpp>
@@ -78,6 +79,8 @@ class force_calculator {
   [[nodiscard]] std::size_t size() const noexcept { return engine_->size(); }
 
  private:
+  friend detail::calculator_access;
+
   std::unique_ptr<detail::engine<Executor, Model, Coulomb, Summation>> engine_;
 };
 

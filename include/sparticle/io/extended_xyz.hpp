@@ -22,7 +22,7 @@ struct xyz_frame_options {
 
 /// One frame of an extended XYZ trajectory, as OVITO and ASE read it. `species` has a name for each type; blanks,
 /// quotes and bytes beyond ASCII in a name become underscores.
-inline std::string extended_xyz_frame(const box& cell, host_view<const vec3<double>> positions,
+inline std::string extended_xyz_frame(host_view<const vec3<double>> positions, const box& cell,
                                       host_view<const int> types, std::vector<std::string> species,
                                       const xyz_frame_options& options = {}) {
   detail::require(types.size() == positions.size(), "there are ", positions.size(), " positions but ", types.size(),

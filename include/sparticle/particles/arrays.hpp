@@ -75,7 +75,7 @@ struct any_vectors {
 
   template <real_behind<Void> T>
   any_vectors(xyz_view<T, Space> view)
-      : x{view.x, view.size, view.stride}, y{view.y, view.size, view.stride}, z{view.z, view.size, view.stride} {}
+      : x{view.x, view.size(), view.stride}, y{view.y, view.size(), view.stride}, z{view.z, view.size(), view.stride} {}
 
   [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<double> load(std::size_t i) const {
     const std::size_t at = i * x.stride;

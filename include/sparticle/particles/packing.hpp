@@ -58,12 +58,16 @@ stretches lay_out(View fields, const std::vector<std::size_t>& counts) {
 /// For the listed atoms of `atoms`.
 template <class Executor, class View>
 stretches lay_out(View atoms, const send_lists<Executor>& lists, const shift_options* options) {
-  require(atoms.size() >= lists.among(), "the lists were made for ", lists.among(), " atoms, but there are ",
+  require(atoms.size() >= lists.atom_count(), "the lists were made for ", lists.atom_count(), " atoms, but there are ",
           atoms.size());
   stretches plan = lay_out(atoms, lists.counts());
   for (int k = 0; k < plan.count && options != nullptr; ++k) {
     stretch& part = plan.parts[k];
     part.cells = lists.shifts()[k];
+    for (int axis = 0; axis < 3; ++axis) {
+      require(part.cells[axis] == 0 || options->box.periodic()[axis], "the lists cross the boundary along axis ", axis,
+              ", but the box for their shifts is open there");
+    }
     const vec3<double> cells = part.cells.as<double>();
     part.shift = options->box.to_cartesian(cells);
     part.velocity_shift = cells.x * options->box_rate.x + cells.y * options->box_rate.y + cells.z * options->box_rate.z;

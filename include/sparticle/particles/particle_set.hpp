@@ -25,7 +25,7 @@ template <memory_space Space, particle_field... Fields>
 class particle_view : detail::column<Fields>... {
  public:
   particle_view() = default;
-  explicit particle_view(std::size_t size, typename Fields::value_type*... arrays)
+  explicit particle_view(typename Fields::value_type*... arrays, std::size_t size)
       : detail::column<Fields>{arrays}..., size_{size} {
     detail::require(size == 0 || ((arrays != nullptr) && ...), "a view of ", size, " atoms has a null pointer");
   }
@@ -40,12 +40,12 @@ class particle_view : detail::column<Fields>... {
   /// The same atoms with some of the fields.
   template <detail::one_of<Fields...>... Chosen>
   [[nodiscard]] particle_view<Space, Chosen...> with() const {
-    return particle_view<Space, Chosen...>{size_, get<Chosen>().data()...};
+    return particle_view<Space, Chosen...>{get<Chosen>().data()..., size_};
   }
 
   /// The `count` atoms from `first` on.
   [[nodiscard]] particle_view slice(std::size_t first, std::size_t count) const {
-    return particle_view{count, get<Fields>().slice(first, count).data()...};
+    return particle_view{get<Fields>().slice(first, count).data()..., count};
   }
 
  private:
@@ -65,7 +65,7 @@ class particle_set {
 
   /// Valid until the next `resize`.
   [[nodiscard]] view_type view() {
-    return std::apply([&](auto&... arrays) { return view_type{size_, arrays.data()...}; }, arrays_);
+    return std::apply([&](auto&... arrays) { return view_type{arrays.data()..., size_}; }, arrays_);
   }
 
   /// One field's array. Valid until the next `resize`.

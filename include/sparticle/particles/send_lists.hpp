@@ -48,10 +48,10 @@ class send_lists {
   template <class... Fields>
   [[nodiscard]] std::size_t remove_leaving(particle_view<space, Fields...> atoms) {
     if (!leaving_) throw state_error{"remove_leaving() needs select_leaving() first"};
-    detail::require(atoms.size() == among_, "the lists were made for ", among_, " atoms, not ", atoms.size());
-    const std::size_t staying = among_ - size();
-    auto marks = executor_.template allocate<std::uint32_t>(among_);
-    for_each(executor_, among_, detail::mark_holes{marks_.data(), staying, marks.data()});
+    detail::require(atoms.size() == atom_count_, "the lists were made for ", atom_count_, " atoms, not ", atoms.size());
+    const std::size_t staying = atom_count_ - size();
+    auto marks = executor_.template allocate<std::uint32_t>(atom_count_);
+    for_each(executor_, atom_count_, detail::mark_holes{marks_.data(), staying, marks.data()});
     marks_ = std::move(marks);
     leaving_ = false;
     const auto holes = static_cast<unsigned>(compact(2)[0]);
@@ -77,7 +77,7 @@ class send_lists {
   }
 
   /// The number of atoms that they were chosen from.
-  [[nodiscard]] std::size_t among() const noexcept { return among_; }
+  [[nodiscard]] std::size_t atom_count() const noexcept { return atom_count_; }
 
  private:
   template <real T>
@@ -117,11 +117,11 @@ class send_lists {
                       " is (", step.x, ", ", step.y, ", ", step.z, "); it needs steps of -1, 0 or 1, and not all 0");
     }
     leaving_ = false;
-    among_ = positions.size();
-    detail::reserve(executor_, marks_, among_, among_ / 8);
+    atom_count_ = positions.size();
+    detail::reserve(executor_, marks_, atom_count_, atom_count_ / 8);
     mark.marks = marks_.data();
     executor_.zero_bytes(summary_.data(), sizeof(detail::selection_summary));
-    for_each(executor_, among_, mark);
+    for_each(executor_, atom_count_, mark);
     counts_ = compact(directions.size());
     shifts_ = std::move(shifts);
     leaving_ = leaving;
@@ -131,9 +131,9 @@ class send_lists {
   std::vector<std::size_t> compact(std::size_t lists) {
     counts_.clear();
     shifts_.clear();
-    const std::size_t chunks = among_ / detail::selection_chunk + 1;
+    const std::size_t chunks = atom_count_ / detail::selection_chunk + 1;
     detail::reserve(executor_, ends_, lists * chunks, lists * chunks / 8);
-    detail::sweep_chunk sweep{marks_.data(), among_, chunks, lists, ends_.data(), nullptr};
+    detail::sweep_chunk sweep{marks_.data(), atom_count_, chunks, lists, ends_.data(), nullptr};
     for_each(executor_, lists * chunks, sweep);
     running_sum(executor_, scratch_, ends_.data(), lists * chunks);
     for_each(executor_, lists, detail::note_list_end{ends_.data(), chunks, summary_.data()});
@@ -160,7 +160,7 @@ class send_lists {
   executor_buffer<char, Executor> scratch_;
   std::vector<std::size_t> counts_;
   std::vector<vec3<int>> shifts_;
-  std::size_t among_ = 0;
+  std::size_t atom_count_ = 0;
   bool leaving_ = false;
 };
 

@@ -60,6 +60,9 @@ class pme : public detail::coulomb_base {
     return pair_type{{cutoff(), coulomb_constant(), parameters.beta, options_.shifted, parameters.pair_tolerance}};
   }
 
+ private:
+  friend detail::policy_access;
+
   /// The periodic box that the mesh covers.
   [[nodiscard]] box mesh_box(const box& given) const {
     const vec3<bool> periodic = given.periodic();
@@ -79,7 +82,6 @@ class pme : public detail::coulomb_base {
     return {edges.x, edges.y, edges.z};
   }
 
- private:
   void check(const pme_parameters& given) const {
     static_cast<void>(pair_part(given));
     detail::require(given.order >= pme_parameters::lowest_order && given.order <= pme_parameters::highest_order,

@@ -32,7 +32,7 @@ class engine {
   static constexpr bool has_mesh = uses_mesh<Coulomb>;
   static constexpr bool has_second_list = has_sites && !std::same_as<Model, no_van_der_waals<T>>;
   static_assert(
-      requires(const pair_policy& policy) { policy.template terms<T>(); },
+      !requires { requires !std::same_as<typename pair_policy::value_type, T>; },
       "the van der Waals model and the Coulomb policy must have the same precision");
   static_assert(
       !requires { requires !std::same_as<typename Model::executor_type, Executor>; },
@@ -81,6 +81,11 @@ class engine {
     each_list([&](auto& part, positions_type) { part.reset(atoms); });
     if constexpr (has_sites) sites_.reset(links);
     has_topology_ = true;
+  }
+
+  /// From the next topology on, which is then one domain's share of a system.
+  void leave_tail_out() {
+    each_list([](auto& part, positions_type) { part.leave_tail_out(); });
   }
 
   void set_charges(input_scalars<space> charges) {
@@ -196,7 +201,7 @@ class engine {
     require_topology();
     positions.x.require_size(size_, "positions");
     if constexpr (has_mesh) {
-      if (tuned_) tuned_->require_spacing(mesh_.policy().mesh_box(cell));
+      if (tuned_) tuned_->require_spacing(policy_access::mesh_box(mesh_.policy(), cell));
       mesh_.set_box(cell);
     }
     atoms_at_ = sites_at_ = positions;
@@ -241,7 +246,7 @@ class engine {
   bool prepare_mesh(const box& cell) {
     if constexpr (has_mesh) {
       if (mesh_ready_) return false;
-      const box covered = mesh_.policy().mesh_box(cell);
+      const box covered = policy_access::mesh_box(mesh_.policy(), cell);
       const auto use = [&](const pme_parameters& parameters) {
         const double points = 1.0 * parameters.grid[0] * parameters.grid[1] * parameters.grid[2];
         status_.advance();

@@ -133,11 +133,6 @@ split_model<Executor> split(const Model& model, const Coulomb& coulomb, Summatio
   };
   parts.pairs = [model, coulomb](const Executor& executor, const pme_parameters& parameters,
                                  const list_options& lists) {
-    const auto make = [&](const Model& van_der_waals, const auto& charges) {
-      force_calculator calculator{executor, topology{}, van_der_waals, in_place_of_charges(coulomb, charges),
-                                  lists,    Summation{}};
-      return std::make_unique<erased_pairs<decltype(calculator)>>(std::move(calculator));
-    };
     const auto of_charges = [&] {
       if constexpr (uses_mesh<Coulomb>) {
         return layers::inner(coulomb).pair_part(parameters);
@@ -145,16 +140,15 @@ split_model<Executor> split(const Model& model, const Coulomb& coulomb, Summatio
         return layers::inner(coulomb);
       }
     }();
-    if constexpr (requires { model.without_tail(); }) {
-      return make(model.without_tail(), of_charges);
-    } else {
-      return make(model, of_charges);
-    }
+    force_calculator calculator{executor, topology{}, model, in_place_of_charges(coulomb, of_charges),
+                                lists,    Summation{}};
+    calculator_access::engine(calculator).leave_tail_out();
+    return std::make_unique<erased_pairs<decltype(calculator)>>(std::move(calculator));
   };
   if constexpr (uses_mesh<Coulomb>) {
     const auto policy = layers::inner(coulomb);
     parts.given_parameters = policy.options().parameters;
-    parts.mesh_box = [policy](const box& cell) { return policy.mesh_box(cell); };
+    parts.mesh_box = [policy](const box& cell) { return policy_access::mesh_box(policy, cell); };
     parts.mesh = [coulomb](const Executor& executor, const topology& whole, const pme_parameters& parameters) {
       pme_options options = layers::inner(coulomb).options();
       options.parameters = parameters;

@@ -58,7 +58,7 @@ class krylov {
  public:
   krylov(Operator a, Preconditioner m, const solver_options& options = {})
       : a_(std::forward<Operator>(a)), m_(std::forward<Preconditioner>(m)), options_{options} {
-    for (const double tolerance : {options.relative_tolerance, options.absolute_tolerance}) {
+    for (const double tolerance : {relative_tolerance(), options.absolute_tolerance}) {
       require(tolerance >= 0 && std::isfinite(tolerance), "the solver's relative or absolute tolerance is ", tolerance,
               "; it must be finite and 0 or more");
     }
@@ -157,7 +157,7 @@ class krylov {
       executor().synchronize();
       return {.history = std::vector<double>(options_.keep_history ? 1 : 0)};
     }
-    const double target = std::max(options_.relative_tolerance * b_norm, options_.absolute_tolerance);
+    const double target = std::max(relative_tolerance() * b_norm, options_.absolute_tolerance);
     solver_result result{.residual = seen.residual};
     if (options_.keep_history) result.history.push_back(result.residual);
 
@@ -184,6 +184,10 @@ class krylov {
   }
 
  private:
+  [[nodiscard]] double relative_tolerance() const {
+    return options_.relative_tolerance.value_or(std::same_as<scalar, float> ? 1e-4 : 1e-8);
+  }
+
   /// Waits.
   krylov_state true_residual(input b, output x) {
     multiply(x.data(), work(0));

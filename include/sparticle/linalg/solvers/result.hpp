@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <ostream>
 #include <string_view>
 #include <vector>
@@ -9,7 +10,7 @@ namespace sparticle {
 
 /// A solve ends when ‖b - A x‖ <= max(relative_tolerance ‖b‖, absolute_tolerance), in the l2 norm.
 struct solver_options {
-  double relative_tolerance = 1e-6;
+  std::optional<double> relative_tolerance{};  ///< Default: 1e-4 in float, 1e-8 in double.
   double absolute_tolerance = 0;
   int max_iterations = 10000;
   int restart = 30;  ///< GMRES only: the most basis vectors that it keeps.

@@ -79,7 +79,7 @@ class coulomb_engine {
     status_.refuse_capture("set_positions()");
     matrix_.reset();
     positions.x.require_size(size(), "positions");
-    const box covered = mesh_.policy().mesh_box(cell);
+    const box covered = policy_access::mesh_box(mesh_.policy(), cell);
     if (tuned_) tuned_->require_spacing(covered);
     list_.build(positions, cell);
     for_each(executor(), size(), keep_position<space>{positions, positions_.data()});

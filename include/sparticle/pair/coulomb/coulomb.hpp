@@ -3,17 +3,14 @@
 #include <sparticle/core/error.hpp>
 #include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
+#include <sparticle/pair/detail/policy_access.hpp>
 #include <sparticle/pair/potential.hpp>
 
 namespace sparticle {
 
 namespace detail {
 
-// A Coulomb policy has `cutoff()`, `coulomb_constant()` and `terms<T>()`. Those terms are for unit charges and a
-// constant of 1: the call operator for a pair within the cut-off, `excluded(r2)` for an excluded pair at any distance,
-// and `self_potential()` for what a charge sees of itself. `tuned` says whether they deserve specialised loops.
-
-/// The base of the library's Coulomb policies.
+/// The base of the library's Coulomb policies. Each adds the terms that `policy_access` describes.
 class coulomb_base {
  public:
   [[nodiscard]] double cutoff() const { return cutoff_; }
@@ -61,6 +58,9 @@ concept coulomb_policy = std::derived_from<Coulomb, detail::coulomb_base>;
 struct no_coulomb : detail::coulomb_base {
   no_coulomb() = default;
 
+ private:
+  friend detail::policy_access;
+
   template <real T>
   [[nodiscard]] detail::no_coulomb_terms<T> terms() const {
     return {};
@@ -77,15 +77,19 @@ struct cutoff_coulomb_options {
 template <real T>
 class cutoff_coulomb : public detail::coulomb_base {
  public:
+  using value_type = T;
+
   explicit cutoff_coulomb(cutoff_coulomb_options options)
       : coulomb_base{options.cutoff, options.coulomb_constant}, shifted_{options.shifted} {}
+
+ private:
+  friend detail::policy_access;
 
   template <std::same_as<T>>
   [[nodiscard]] detail::cutoff_coulomb_terms<T> terms() const {
     return {{}, static_cast<T>(shifted_ ? 1 / cutoff() : 0)};
   }
 
- private:
   bool shifted_;
 };
 

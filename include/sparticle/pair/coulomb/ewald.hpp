@@ -54,6 +54,8 @@ struct ewald_options {
 template <real T, ewald_evaluation Evaluation = ewald_evaluation::computed, ewald_split Split = gaussian_split>
 class ewald : public detail::coulomb_base {
  public:
+  using value_type = T;
+
   explicit ewald(ewald_options options)
       : coulomb_base{options.cutoff, options.coulomb_constant},
         options_{options},
@@ -63,19 +65,20 @@ class ewald : public detail::coulomb_base {
                     "; it must be 0 or more");
   }
 
-  [[nodiscard]] const Split& split() const { return split_; }
-  [[nodiscard]] double shift() const { return options_.shifted ? split().rest(cutoff() * cutoff()).energy : 0; }
-
   [[nodiscard]] double pair_tolerance() const {
     return options_.pair_tolerance > 0 ? options_.pair_tolerance : std::same_as<T, float> ? 3e-6 : 1e-11;
   }
 
+ private:
+  friend detail::policy_access;
+
+  [[nodiscard]] double shift() const { return options_.shifted ? split_.rest(cutoff() * cutoff()).energy : 0; }
+
   template <std::same_as<T>>
   [[nodiscard]] detail::ewald_terms<T, Split> terms() const {
-    return {split(), static_cast<T>(shift())};
+    return {split_, static_cast<T>(shift())};
   }
 
- private:
   ewald_options options_;
   Split split_;
 };

@@ -46,11 +46,16 @@ struct reaction_field_options {
 template <real T>
 class reaction_field : public detail::coulomb_base {
  public:
+  using value_type = T;
+
   explicit reaction_field(reaction_field_options options)
       : coulomb_base{options.cutoff, options.coulomb_constant}, options_{options} {
     detail::require(options.permittivity >= 1, "the reaction field's permittivity is ", options.permittivity,
                     "; it must be 1 or more, and may be infinity");
   }
+
+ private:
+  friend detail::policy_access;
 
   template <std::same_as<T>>
   [[nodiscard]] detail::reaction_field_terms<T> terms() const {
@@ -60,7 +65,6 @@ class reaction_field : public detail::coulomb_base {
             static_cast<T>(options_.shifted ? (1 + strength) / cutoff() : 0), static_cast<T>(detail::square(cutoff()))};
   }
 
- private:
   reaction_field_options options_;
 };
 

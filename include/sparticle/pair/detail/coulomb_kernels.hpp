@@ -19,7 +19,7 @@ class coulomb_kernels {
 
   template <class Visit>
   void visit(const Visit& run) const {
-    run(policy_.template terms<T>());
+    run(policy_access::terms<T>(policy_));
   }
 
  private:
@@ -30,9 +30,9 @@ template <executor Executor, real T, class Split>
 class coulomb_kernels<Executor, T, ewald<T, ewald_evaluation::computed, Split>> {
  public:
   coulomb_kernels(const Executor& /*executor*/, const ewald<T, ewald_evaluation::computed, Split>& policy)
-      : coarse_{policy.split(), policy.cutoff(), policy.shift()},
-        fine_{policy.split(), policy.cutoff(), policy.shift()},
-        exact_{policy.template terms<T>()},
+      : coarse_{policy_access::split(policy), policy.cutoff(), policy_access::shift(policy)},
+        fine_{policy_access::split(policy), policy.cutoff(), policy_access::shift(policy)},
+        exact_{policy_access::terms<T>(policy)},
         tolerance_{policy.pair_tolerance()} {}
 
   template <class Visit>
@@ -72,11 +72,12 @@ template <executor Executor, real T, class Split>
 class coulomb_kernels<Executor, T, ewald<T, ewald_evaluation::table, Split>> {
  public:
   coulomb_kernels(const Executor& executor, const ewald<T, ewald_evaluation::table, Split>& policy) {
-    const Split split = policy.split();
+    const Split split = policy_access::split(policy);
     const double span = square(policy.cutoff());
     const auto point = [&](double place) {
       const pair_term<double> smooth = split.smooth(span * place / count_);
-      return value_and_slope<double>{smooth.energy + policy.shift(), -smooth.force_over_r * span / (2 * count_)};
+      return value_and_slope<double>{smooth.energy + policy_access::shift(policy),
+                                     -smooth.force_over_r * span / (2 * count_)};
     };
     // The fewest pieces that meet the tolerance. A cubic's slope is worst a fifth of the way along.
     std::vector<vec4<double>> first;

@@ -94,13 +94,15 @@ class pair_part {
         list_{status, {cutoff(), coulomb.cutoff()}, settings, index},
         totals_{status.executor()} {}
 
+  void leave_tail_out() noexcept { with_tail_ = false; }
+
   /// Takes a checked topology. Waits. The monitor must have advanced, here as in `set_coulomb`.
   void reset(const topology& atoms) {
     size_ = atoms.size();
     first_ghost_ = size_ - atoms.ghosts;
     with_own_terms_ = atoms.scope == pair_scope::nonlocal ? 0 : first_ghost_;
     ghost_weight_ = atoms.shell == ghost_shell::full ? T(0.5) : T(1);
-    const tail_sums tail{model_, atoms};
+    const tail_sums tail = with_tail_ ? tail_sums{model_, atoms} : tail_sums{};
     tail_ = {tail.energy, tail.virial};
     tail_by_type_ = to_buffer(executor(), tail.by_type);
 
@@ -141,7 +143,7 @@ class pair_part {
     }
     if constexpr (has_coulomb) {
       profile.coulomb_cutoff = coulomb_.cutoff();
-      profile.coulomb = [constant = coulomb_.coulomb_constant(), terms = coulomb_.template terms<T>()](double r) {
+      profile.coulomb = [constant = coulomb_.coulomb_constant(), terms = policy_access::terms<T>(coulomb_)](double r) {
         return constant * terms(static_cast<T>(r * r)).energy;
       };
     }
@@ -186,7 +188,7 @@ class pair_part {
   [[nodiscard]] const Executor& executor() const noexcept { return status_.executor(); }
 
   [[nodiscard]] double self_potential() const {
-    return coulomb_.coulomb_constant() * coulomb_.template terms<T>().self_potential();
+    return coulomb_.coulomb_constant() * policy_access::terms<T>(coulomb_).self_potential();
   }
 
   [[nodiscard]] clear_sums<word> clearing(output_level level) {
@@ -252,7 +254,7 @@ class pair_part {
     };
     if constexpr (Level != output_level::forces) totals_.clear(lane);
     clock.run("special pairs",
-              [&] { evaluate_special(lane, job_for(coulomb_.template terms<T>(), parameters_.plain())); });
+              [&] { evaluate_special(lane, job_for(policy_access::terms<T>(coulomb_), parameters_.plain())); });
     clock.run("pairs", [&] {
       kernels_.visit([&](const auto& terms) {
         parameters_.visit([&](const auto& parameters) { run_pairs(lane, job_for(terms, parameters)); });
@@ -291,6 +293,7 @@ class pair_part {
   std::size_t with_own_terms_ = 0;  ///< So many atoms, from the first on, have a self term.
   T ghost_weight_ = 1;
   fixed_scales<T> scales_;
+  bool with_tail_ = true;
   std::pair<double, double> tail_;  ///< Energy and virial.
   array<double> tail_by_type_;
   array<int> types_;

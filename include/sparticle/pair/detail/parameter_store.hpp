@@ -8,6 +8,7 @@
 #include <sparticle/core/detail/read_only.hpp>
 #include <sparticle/core/texture.hpp>
 #include <sparticle/neighbors/detail/list_layout.hpp>
+#include <sparticle/pair/detail/policy_access.hpp>
 #include <sparticle/pair/potential.hpp>
 
 namespace sparticle::detail {
@@ -118,7 +119,8 @@ class parameter_store<Executor, Model, parameter_storage::by_rule> {
   parameter_store(const Executor& executor, const Model& model) {
     std::vector<typename potential_type::type_parameters> by_type;
     by_type.reserve(model.type_count());
-    for (int type = 0; type < model.type_count(); ++type) by_type.push_back(model.type_parameters(type));
+    for (int type = 0; type < model.type_count(); ++type)
+      by_type.push_back(policy_access::type_parameters(model, type));
     by_type_ = to_buffer(executor, by_type);
   }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <vector>
 
 #include <sparticle/core/error.hpp>
+#include <sparticle/pair/detail/policy_access.hpp>
 #include <sparticle/particles/topology.hpp>
 
 namespace sparticle::detail {
@@ -14,17 +16,19 @@ struct tail_sums {
   double virial = 0;
   std::vector<double> by_type;  ///< One atom's share of the energy. Empty if there is no correction.
 
+  tail_sums() = default;
+
   template <class Model>
   tail_sums(const Model& model, const topology& atoms) {
-    if constexpr (requires { model.tail(0, 0); }) {
-      if (!model.has_tail()) return;
+    if constexpr (std::is_base_of_v<model_with_tail, Model>) {
+      if (!policy_access::has_tail(model)) return;
       require_whole(atoms, "the tail correction");
       std::vector<double> counts(static_cast<std::size_t>(model.type_count()));
       for (const int type : atoms.types) ++counts[type];
       by_type.resize(counts.size());
       for (int first = 0; first < model.type_count(); ++first) {
         for (int second = 0; second < model.type_count() && counts[first] > 0; ++second) {
-          const auto term = model.tail(first, second);
+          const tail_term term = policy_access::tail(model, first, second);
           by_type[first] += counts[second] * term.energy;
           virial += counts[first] * counts[second] * term.virial;
         }

@@ -11,6 +11,7 @@
 #include <sparticle/core/error.hpp>
 #include <sparticle/core/math.hpp>
 #include <sparticle/pair/detail/lennard_jones_terms.hpp>
+#include <sparticle/pair/detail/policy_access.hpp>
 #include <sparticle/pair/potential.hpp>
 
 namespace sparticle {
@@ -38,15 +39,9 @@ struct lennard_jones_options {
   double switch_start = 0;
 };
 
-/// The energy of one pair of types beyond the cut-off, and each diagonal element of its virial, times the volume.
-struct tail_term {
-  double energy = 0;
-  double virial = 0;
-};
-
 /// 4ε [(σ/r)¹² − (σ/r)⁶]. Pairs with a type whose ε is 0 cost nothing.
 template <real T, switching Switch = switching::none, parameter_storage Storage = parameter_storage::automatic>
-class lennard_jones {
+class lennard_jones : detail::model_with_tail {
  public:
   using potential_type =
       std::conditional_t<Switch == switching::none, detail::lennard_jones_terms<T>,
@@ -88,28 +83,6 @@ class lennard_jones {
     return {static_cast<T>(6 * c6), static_cast<T>(12 * c12)};
   }
 
-  [[nodiscard]] detail::lennard_jones_type<T> type_parameters(int type) const {
-    const auto [sigma, epsilon] = types_[type];
-    return {static_cast<T>(std::sqrt(24 * epsilon)), static_cast<T>(geometric() ? std::sqrt(sigma) : sigma / 2)};
-  }
-
-  [[nodiscard]] bool has_tail() const { return options_.tail_correction; }
-
-  /// The same pairs, for a domain's share of a system.
-  [[nodiscard]] lennard_jones without_tail() const {
-    lennard_jones pairs = *this;
-    pairs.options_.tail_correction = false;
-    return pairs;
-  }
-
-  [[nodiscard]] tail_term tail(int first, int second) const {
-    const auto [c6, c12] = coefficients(first, second);
-    const double inverse_3 = 1 / detail::cube(cutoff());
-    const double repulsion = 2 * detail::pi * c12 * detail::cube(inverse_3) / 9;
-    const double attraction = 2 * detail::pi * c6 * inverse_3 / 3;
-    return {repulsion - attraction, 4 * repulsion - 2 * attraction};
-  }
-
   [[nodiscard]] potential_type potential() const {
     const double end = cutoff();
     const double start = options_.switch_start;
@@ -132,6 +105,23 @@ class lennard_jones {
   }
 
  private:
+  friend detail::policy_access;
+
+  [[nodiscard]] detail::lennard_jones_type<T> type_parameters(int type) const {
+    const auto [sigma, epsilon] = types_[type];
+    return {static_cast<T>(std::sqrt(24 * epsilon)), static_cast<T>(geometric() ? std::sqrt(sigma) : sigma / 2)};
+  }
+
+  [[nodiscard]] bool has_tail() const { return options_.tail_correction; }
+
+  [[nodiscard]] detail::tail_term tail(int first, int second) const {
+    const auto [c6, c12] = coefficients(first, second);
+    const double inverse_3 = 1 / detail::cube(cutoff());
+    const double repulsion = 2 * detail::pi * c12 * detail::cube(inverse_3) / 9;
+    const double attraction = 2 * detail::pi * c6 * inverse_3 / 3;
+    return {repulsion - attraction, 4 * repulsion - 2 * attraction};
+  }
+
   static lennard_jones_options checked(const lennard_jones_options& options) {
     detail::checked_cutoff(options.cutoff);
     if constexpr (Switch == switching::none) {

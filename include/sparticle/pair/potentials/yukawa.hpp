@@ -16,6 +16,8 @@ struct yukawa {
 
   T screening;  ///< κ, the same for all pairs.
 
+  explicit yukawa(T kappa) : screening{kappa} {}
+
   SPARTICLE_HD pair_term<T> operator()(T r2, parameters p) const {
     const T inverse_r = inverse_sqrt(r2);
     const T energy = p.strength * std::exp(-screening * r2 * inverse_r) * inverse_r;

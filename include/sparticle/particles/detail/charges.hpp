@@ -63,7 +63,11 @@ class charge_store {
   void replace(monitor<Executor>& status, input_scalars<typename Executor::space> charges) {
     charges.require_size(size_, "charges");
     for_each(status.executor(), 1, gated_assignment<word64>{status.gate(), largest_bits_.data(), 0});
-    for_each(status.executor(), size_, copy_charge<T>{status.gate(), charges, values_.data(), largest_bits_.data()});
+    const copy_charge<T> each{status.gate(), charges, values_.data(), largest_bits_.data()};
+    // With the largest of a sample in place, few threads have a larger one. Else all would queue at one atomic.
+    constexpr std::size_t sample = 1024;
+    if (size_ > 4 * sample) for_each(status.executor(), sample, each);
+    for_each(status.executor(), size_, each);
   }
 
   [[nodiscard]] charges_view<T> view() const noexcept { return {values_.data(), largest_bits_.data()}; }

@@ -65,7 +65,7 @@ class mesh_part {
   void set_box(const box& given) {
     if (box_ == given) return;
     status_.refuse_capture("a change of box");
-    const box cell = policy_.mesh_box(given);
+    const box cell = policy_access::mesh_box(policy_, given);
     mesh_geometry<T> geometry{cell, {cell.dual(0).as<T>(), cell.dual(1).as<T>(), cell.dual(2).as<T>()}, -1, 0};
     for (int axis = 0; axis < 3; ++axis) {
       if (!given.periodic()[axis]) geometry = {cell, geometry.duals, axis, given.height(axis)};
