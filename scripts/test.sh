@@ -5,17 +5,20 @@
 # Usage: scripts/test.sh [MODE] [CTEST_ARGUMENT...]
 #   (none)         in build/
 #   --sanitize     the host back end under ASan and UBSan, in build-sanitize/
-#   --exhaustive   for sm_75, sm_80, sm_90 and sm_120, with the slow checks of headers and clients, in build-exhaustive/
+#   --exhaustive   only the headers and the clients, in full and for sm_75, sm_80, sm_90 and sm_120, in build-exhaustive/
 #   --memcheck, --racecheck, --initcheck, --synccheck
 #                  the GPU tests under that tool of compute-sanitizer, in build/
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-folder=build options=() tool=
+folder=build options=() target=all tool=
 case ${1:-} in
   --help) sed -n '2,/^set/s/^# \?//p' scripts/test.sh; exit ;;
   --sanitize) folder=build-sanitize options=(-DSPARTICLE_SANITIZE=ON -DSPARTICLE_CUDA=OFF); shift ;;
-  --exhaustive) folder=build-exhaustive options=(-DSPARTICLE_EXHAUSTIVE=ON '-DCMAKE_CUDA_ARCHITECTURES=75;80;90;120'); shift ;;
+  --exhaustive)
+    folder=build-exhaustive target=from_outside
+    options=(-DSPARTICLE_EXHAUSTIVE=ON '-DCMAKE_CUDA_ARCHITECTURES=75;80;90;120')
+    set -- --tests-regex '^client_' --no-tests=error "${@:2}" ;;
   --memcheck | --racecheck | --initcheck | --synccheck) tool=${1#--}; shift ;;
 esac
 
@@ -39,5 +42,5 @@ if [ -n "$tool" ]; then
 fi
 
 cmake -S . -B $folder -G Ninja -DSPARTICLE_GPU_LAUNCHER="$launcher" "${options[@]}"
-cmake --build $folder --parallel "$(nproc)"
+cmake --build $folder --target $target --parallel "$(nproc)"
 ctest --test-dir $folder --output-on-failure "$@"

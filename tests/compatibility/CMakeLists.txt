@@ -6,6 +6,7 @@ endif()
 
 function(add_client target labels)
   add_executable(${target})
+  add_dependencies(from_outside ${target})
   target_link_libraries(${target} PRIVATE ${libraries} ${ARGN})
   target_compile_options(${target} PRIVATE -O0)  # And none of our warnings, which would ask for edits.
   set(command $<TARGET_FILE:${target}>)
