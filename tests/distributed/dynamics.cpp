@@ -169,8 +169,8 @@ BOOST_AUTO_TEST_CASE(a_blow_up_on_one_rank_ends_all_with_its_atom_and_step, *end
 
 BOOST_AUTO_TEST_CASE(each_failed_allocation_on_one_rank_ends_all_and_its_memory_comes_back, *ends_in_error()) {
   const sp::communicator referee = world();
-  support::system given = short_ranged(support::water_box(1, true));
-  given.positions.resize(3 * 40);
+  support::system given = support::water_box(1, true);
+  given.positions.resize(120);
   given = short_ranged(support::water_system(given.box, given.positions, sp::find_water_model("tip4p/2005")));
   given.model.coulomb.parameters = {.beta = 2, .grid = {16, 16, 16}, .order = 4};
   sp::simulation_options options = at(300, 0.002);
