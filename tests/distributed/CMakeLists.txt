@@ -15,6 +15,9 @@ endif()
 
 # After an error, message buffers are never freed. So under a leak check, the tests that end in one run apart, without it.
 function(add_gpu_rank_test transport ranks)
+  if(transport STREQUAL ipc AND ranks GREATER 1 AND SPARTICLE_GPU_LAUNCHER MATCHES initcheck)
+    return()  # That tool takes all of another process's memory for uninitialised.
+  endif()
   set(name distributed_cuda_${transport}_${ranks})
   set(program $<TARGET_FILE:test_distributed_cuda>)
   set(lenient ${SPARTICLE_GPU_LAUNCHER})

@@ -57,8 +57,8 @@ class channel {
   void resize(View fields, const std::vector<std::size_t>& outgoing, const std::vector<std::size_t>& incoming) {
     for (const auto& [kind, each] : carriers_) each->reclaim();
     lane_.synchronize();
-    outgoing_.lay_out(fields, outgoing, peers_.to);
-    incoming_.lay_out(fields, incoming, peers_.from);
+    outgoing_.lay_out(lane_, fields, outgoing, peers_.to);
+    incoming_.lay_out(lane_, fields, incoming, peers_.from);
     for (const auto& entry : carriers_) {
       const auto by_this = [&](int peer) { return peer != rank_ && choice_.to(peer) == entry.first; };
       entry.second->connect(outgoing_.only(by_this), incoming_.only(by_this));
@@ -95,7 +95,8 @@ class channel {
     std::size_t capacity = 0;
 
     template <class View>
-    void lay_out(View fields, const std::vector<std::size_t>& counts, const std::vector<int>& ranks) {
+    void lay_out(const Executor& lane, View fields, const std::vector<std::size_t>& counts,
+                 const std::vector<int>& ranks) {
       all.messages.clear();
       bytes = 0;
       for (std::size_t k = 0; k < ranks.size(); ++k) {
@@ -106,6 +107,7 @@ class channel {
       const std::size_t larger = bytes + bytes / 4 + 4096;
       all.memory = carriers<Executor>::allocate(larger);
       capacity = larger;
+      lane.zero_bytes(all.memory.get(), larger);  // Packing leaves the padding alone, and it is sent too.
     }
 
     template <class Wanted>
