@@ -59,11 +59,6 @@ class mesh_link {
     const std::vector own(grid_.has_domain() ? 1 : 0, padded(owned_));
     coordinates_.resize(vectors{}, own, counts);
     results_.resize(vectors{}, counts, own);
-    // The padding travels too.
-    const view<std::byte, space> first = coordinates_.outbox();
-    const view<std::byte, space> second = results_.outbox();
-    lane_.zero_bytes(first.data(), first.size());
-    lane_.zero_bytes(second.data(), second.size());
   }
 
   void begin_coordinates(input_vectors<space> owned) {
