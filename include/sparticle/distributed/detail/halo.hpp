@@ -68,6 +68,7 @@ class halo {
       ghost_counts_.push_back(some.size());
       ids.insert(ids.end(), some.begin(), some.end());
     }
+    atoms_.resize(0);  // Growing would copy old forces, which may never have been written.
     atoms_.resize(ids.size());
     outward_.resize(only<position>(), lists_.counts(), ghost_counts_);
     homeward_.resize(only<force>(), ghost_counts_, lists_.counts());
