@@ -92,8 +92,14 @@ examples::md_state starting_state(const settings& chosen) {
   state.temperature = chosen.temperature.value_or(state.temperature);
   state.relaxation_time = chosen.relaxation_time.value_or(state.relaxation_time);
   state.drift = chosen.drift.value_or(state.drift);
+  require(state.time_step > 0 && std::isfinite(state.time_step), "--time-step is ", state.time_step,
+          "; it must be positive and finite");
   require(state.temperature > 0, "--temperature is ", state.temperature,
           "; it must be positive (for constant energy, give --relaxation-time 0)");
+  require(state.relaxation_time >= 0 && std::isfinite(state.relaxation_time), "--relaxation-time is ",
+          state.relaxation_time, "; it must be finite and 0 or more");
+  constexpr std::int64_t last_step = 1'000'000'000'000'000;
+  require(state.step <= last_step - chosen.steps, "--steps is ", chosen.steps, "; a run must end by step ", last_step);
   if (chosen.seed) state.seed = *chosen.seed;
   state.given.system.model.lennard_jones.shifted = state.given.system.model.coulomb.shifted = true;
   return state;

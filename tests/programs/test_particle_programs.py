@@ -113,7 +113,9 @@ class Programs(unittest.TestCase):
             (("forces", water, "--output", "absent/forces.txt"), "cannot be written"),
             (("md", "water-5k"), "water-24k"),
             (("md", self.write("state.json", '{"format": "sparticle md state", "version": 2}')), "version is 2"),
-            (("md", water, "--time-step", "0"), "0"),
+            *((("md", water, "--time-step", step), f"--time-step is {step}") for step in ("0", "-1", "inf", "nan")),
+            *((("md", water, "--relaxation-time", tau), f"--relaxation-time is {tau}") for tau in ("-1", "inf", "nan")),
+            (("md", water, "--steps", 2**63 - 1), f"--steps is {2**63 - 1}"),
         ):
             message = [line for line in self.run_program(*words, code=2).splitlines() if line.startswith("error")]
             self.assertEqual(len(message), 1)
