@@ -8,7 +8,8 @@ function(add_client target labels)
   add_executable(${target})
   add_dependencies(from_outside ${target})
   target_link_libraries(${target} PRIVATE ${libraries} ${ARGN})
-  target_compile_options(${target} PRIVATE -O0)  # And none of our warnings, which would ask for edits.
+  # None of our warnings, which would ask for edits.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   set(command $<TARGET_FILE:${target}>)
   if(labels STREQUAL gpu)
     list(PREPEND command ${SPARTICLE_GPU_LAUNCHER})
