@@ -98,7 +98,7 @@ examples::md_state starting_state(const settings& chosen) {
           "; it must be positive (for constant energy, give --relaxation-time 0)");
   require(state.relaxation_time >= 0 && std::isfinite(state.relaxation_time), "--relaxation-time is ",
           state.relaxation_time, "; it must be finite and 0 or more");
-  constexpr std::int64_t last_step = 1'000'000'000'000'000;
+  constexpr std::int64_t last_step = 1'000'000'000'000'000;  // So that no count of steps or seconds overflows.
   require(state.step <= last_step - chosen.steps, "--steps is ", chosen.steps, "; a run must end by step ", last_step);
   if (chosen.seed) state.seed = *chosen.seed;
   state.given.system.model.lennard_jones.shifted = state.given.system.model.coulomb.shifted = true;
