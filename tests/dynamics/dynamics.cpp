@@ -341,6 +341,12 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_run_that_blows_up_names_the_step_and_the_atom, T
     BOOST_CHECK_EXCEPTION(run.simulation.run(50), sp::unstable_error, named);
     BOOST_CHECK_EXCEPTION(run.simulation.run(1), sp::state_error, says("cannot go on"));
   }
+  for (const int sign : {-1, 1}) {
+    auto options = argon_options();
+    options.time_step = std::pow(10.0, sign * (std::same_as<T, float> ? 30 : 200));
+    BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, options}), sp::invalid_argument,
+                          says("its square is out of range"));
+  }
   given.masses[2] = 0;
   BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, argon_options()}), sp::atom_error,
                         says("atom 2: its mass"));

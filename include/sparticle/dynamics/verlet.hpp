@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string>
 
 #include <sparticle/core/detail/atomics.hpp>
@@ -121,6 +122,9 @@ class verlet {
       : bodies_{&moving}, options_{options}, failure_{detail::allocate_zeros<detail::word64>(moving.executor(), 1)} {
     detail::require(detail::is_positive(options.time_step), "the time step is ", options.time_step,
                     "; it must be positive and finite");
+    const double squared = detail::square(options.time_step);
+    detail::require(squared >= std::numeric_limits<T>::min() && squared <= std::numeric_limits<T>::max(),
+                    "the time step is ", options.time_step, "; its square is out of range for this precision");
     detail::require(options.longest_move > 0, "longest_move is ", options.longest_move, "; it must be positive");
   }
 
