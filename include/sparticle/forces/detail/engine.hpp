@@ -51,7 +51,7 @@ class engine {
         sites_{status_, layers::geometry(coulomb)},
         mesh_{status_, charges_, layers::inner(coulomb)},
         mesh_lane_{executor},
-        second_lane_{executor} {}
+        second_lane_{executor, lane_work::filler} {}
 
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
@@ -293,8 +293,11 @@ class engine {
     };
     try {
       if constexpr (has_mesh) mesh_.evaluate(clock.on() ? main : mesh_lane_.fork(main), sites_at_, level, clock);
-      if constexpr (has_second_list) run(second_pairs_, clock.on() ? main : second_lane_.fork(main), atoms_at_);
+      [[maybe_unused]] const Executor* second = &main;
+      if constexpr (has_second_list) second = clock.on() ? &main : &second_lane_.fork(main);
       run(pairs_, main, sites_at_);
+      // The smaller list is queued last, so that it fills what the larger leaves free as it ends.
+      if constexpr (has_second_list) run(second_pairs_, *second, atoms_at_);
     } catch (...) {
       join();
       throw;

@@ -6,11 +6,11 @@
 
 namespace sparticle::detail {
 
-/// Side work is a chain of short kernels, so it goes first, and the pairs fill whatever it leaves free.
 template <>
 class side_lane<cuda_executor> {
  public:
-  explicit side_lane(const cuda_executor& main) : side_{stream{stream_priority::high}, main.allocator()} {}
+  explicit side_lane(const cuda_executor& main, lane_work work = lane_work::chain)
+      : side_{stream{work == lane_work::chain ? stream_priority::high : stream_priority::normal}, main.allocator()} {}
 
   [[nodiscard]] const cuda_executor& executor() const noexcept { return side_; }
 
