@@ -14,6 +14,14 @@
 
 namespace examples {
 
+/// Refuses an output that is the same file as an input, under whatever name or link.
+inline void refuse_overwriting(const std::string& input, const std::string& output) {
+  std::error_code absent;
+  if (std::filesystem::equivalent(input, output, absent)) {
+    throw sparticle::file_error{output, 0, "cannot be written: it is the input " + input};
+  }
+}
+
 /// A file that holds only whole records. An old file of its name is replaced in one step by the first record; later
 /// ones are appended, and taken back if they cannot be written in full.
 class output_file {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/vec3.hpp>
 
@@ -18,7 +19,7 @@ class box {
   box(vec3<double> a, vec3<double> b, vec3<double> c, vec3<bool> periodic = {true, true, true})
       : edges_{a, b, c}, periodic_{periodic} {
     const double determinant = dot(a, cross(b, c));
-    detail::require(std::isfinite(determinant) && std::abs(determinant) > 1e-12 * norm(a) * norm(b) * norm(c),
+    detail::require(detail::is_finite(determinant) && std::abs(determinant) > 1e-12 * norm(a) * norm(b) * norm(c),
                     "the box vectors (", a.x, ' ', a.y, ' ', a.z, "), (", b.x, ' ', b.y, ' ', b.z, ") and (", c.x, ' ',
                     c.y, ' ', c.z, ") must be finite and span a volume");
     duals_ = {cross(b, c) / determinant, cross(c, a) / determinant, cross(a, b) / determinant};

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 #include <sparticle/core/portable.hpp>
 
@@ -71,12 +74,37 @@ SPARTICLE_HD constexpr int floor_divide(int a, int b) { return a / b - (a % b < 
 template <real T>
 inline constexpr T epsilon = sizeof(T) == 4 ? T(0x1p-23) : T(0x1p-52);
 
+/// The bits of |x|, which order as magnitudes do, with infinity and then NaN last. Tests on them hold under
+/// -ffast-math, where the compiler assumes that no number is infinite or NaN and drops any comparison that would tell.
 template <real T>
-SPARTICLE_HD bool is_finite(T x) {
-  return x - x == 0;  // NOLINT(misc-redundant-expression): false for infinities and NaN, on both back ends
+SPARTICLE_HD auto magnitude_bits(T x) {
+  std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> bits = 0;
+  memcpy(&bits, &x, sizeof(T));
+#if !defined(__CUDA_ARCH__)
+  asm("" : "+r"(bits));  // Keeps the optimiser from turning the test back into one on a number.
+#endif
+  return bits << 1 >> 1;
 }
 
-inline bool is_positive(double x) { return std::isfinite(x) && x > 0; }
+template <real T>
+inline constexpr std::uint64_t infinity_bits = sizeof(T) == 4 ? 0x7f80'0000 : 0x7ff0'0000'0000'0000;
+
+template <real T>
+SPARTICLE_HD bool is_finite(T x) {
+#if defined(__CUDA_ARCH__)
+  return isfinite(x);
+#else
+  return magnitude_bits(x) < infinity_bits<T>;
+#endif
+}
+
+template <real T>
+SPARTICLE_HD bool is_nan(T x) {
+  return magnitude_bits(x) > infinity_bits<T>;
+}
+
+/// Whether x is finite and above 0.
+SPARTICLE_HD inline bool is_positive(double x) { return is_finite(x) && x > 0; }
 
 }  // namespace detail
 

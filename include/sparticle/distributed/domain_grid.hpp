@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <sparticle/core/box.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/distributed/communicator.hpp>
 #include <sparticle/particles/domain.hpp>
 
@@ -37,7 +38,7 @@ class domain_grid {
     network.guard([&] {
       const int domains = ranks_.size() - (options.dedicated_pme_rank ? 1 : 0);
       detail::require(domains > 0, "a dedicated PME rank needs 2 ranks or more, and there is 1");
-      detail::require(std::isfinite(norm(options.origin)), "the domains' origin is not finite");
+      detail::require(detail::is_finite(norm(options.origin)), "the domains' origin is not finite");
       shape_ = options.shape ? *options.shape : thickest_shape(domains, cell);
       detail::require(std::min({shape_.x, shape_.y, shape_.z}) > 0 && 1.0 * shape_.x * shape_.y * shape_.z == domains,
                       "the grid of domains is ", shape_.x, " x ", shape_.y, " x ", shape_.z, ", but there are ",

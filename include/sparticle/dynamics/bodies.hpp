@@ -10,6 +10,7 @@
 
 #include <sparticle/core/box.hpp>
 #include <sparticle/core/copy.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/xyz_view.hpp>
 #include <sparticle/dynamics/detail/body_loops.hpp>
 #include <sparticle/forces/detail/charge_sites.hpp>
@@ -92,7 +93,7 @@ class bodies {
   void draw_velocities(const_vectors positions, vectors velocities, const box& cell, double thermal_energy,
                        std::uint64_t seed) {
     require_sizes(positions, velocities);
-    detail::require(std::isfinite(thermal_energy) && thermal_energy >= 0, "the thermal energy is ", thermal_energy,
+    detail::require(detail::is_finite(thermal_energy) && thermal_energy >= 0, "the thermal energy is ", thermal_energy,
                     "; it must be finite and 0 or more");
     for_each(executor_, size(), detail::draw_velocity<T, space>{masses_.data(), velocities, thermal_energy, seed});
     constrain_velocities(positions, velocities, cell);

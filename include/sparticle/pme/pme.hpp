@@ -7,6 +7,7 @@
 
 #include <sparticle/core/box.hpp>
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/ewald/detail/error_model.hpp>
 #include <sparticle/ewald/parameters.hpp>
 #include <sparticle/ewald/split.hpp>
@@ -50,7 +51,7 @@ class pme : public detail::coulomb_base {
     detail::require(detail::is_positive(options.reference_force.value_or(1)), "reference_force is ",
                     options.reference_force.value_or(1), "; it must be positive and finite");
     const double factor = options.slab_factor.value_or(2);
-    detail::require(std::isfinite(factor) && factor >= 2, "slab_factor is ", factor, "; it must be 2 or more");
+    detail::require(detail::is_finite(factor) && factor >= 2, "slab_factor is ", factor, "; it must be 2 or more");
   }
 
   [[nodiscard]] const pme_options& options() const noexcept { return options_; }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparticle/core/math.hpp>
 #include <sparticle/io/detail/scanner.hpp>
 #include <sparticle/linalg/sparse_views.hpp>
 
@@ -123,8 +124,7 @@ class matrix_market_reader {
 
   [[nodiscard]] T value(std::string_view word) const {
     const auto narrowed = static_cast<T>(in_.number(word, "the value"));
-    if (!std::isfinite(narrowed))
-      in_.fail("the value ", quote(word), " is too large for float; read the file as double");
+    if (!is_finite(narrowed)) in_.fail("the value ", quote(word), " is too large for float; read the file as double");
     return narrowed;
   }
 

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 
 namespace sparticle::detail {
 
@@ -170,7 +171,7 @@ class scanner {
   [[nodiscard]] double number(std::string_view word, std::string_view what) const {
     const std::optional<double> value = parse_real(word, point_);
     if (!value) refuse_number(word, what);
-    if (!std::isfinite(*value)) {
+    if (!is_finite(*value)) {
       fail(what, ' ', quote(word), is_digit(word.back()) ? " is too large for double precision" : " is not finite");
     }
     return *value;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/krylov_state.hpp>
 #include <sparticle/linalg/detail/vector_steps.hpp>
@@ -65,7 +66,7 @@ struct cg_residual : solver_step<2> {
     sums[1] += wide_product(value, weight * value);
   }
   SPARTICLE_HD void finish(const totals& sums) const {
-    if (!(curvature > 0) || !std::isfinite(curvature))
+    if (!(curvature > 0) || !is_finite(curvature))
       return state->stop_unless(false, curvature, solver_status::indefinite);
     state->end_iteration(std::sqrt(sums[0]));
     state->alpha = alpha;

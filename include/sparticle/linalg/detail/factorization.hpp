@@ -13,6 +13,7 @@
 #include <sparticle/core/copy.hpp>
 #include <sparticle/core/error.hpp>
 #include <sparticle/core/host_executor.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/view.hpp>
 #include <sparticle/linalg/csr_matrix.hpp>
@@ -69,7 +70,7 @@ struct find_bad_pivot : step<1, 1> {
 
   SPARTICLE_HD void operator()(std::size_t row, totals& from_end) const {
     const T pivot = a.values[a.diagonals[row]];
-    if (Method::accepts(pivot) && std::isfinite(pivot) && std::isfinite(1 / pivot)) return;
+    if (Method::accepts(pivot) && is_finite(pivot) && is_finite(1 / pivot)) return;
     from_end[0] = larger_or_nan(from_end[0], static_cast<double>(static_cast<std::size_t>(a.rows) - row));
   }
 };
@@ -138,7 +139,7 @@ class factorization {
     require(a.rows() == a.cols(), "the matrix is ", a.rows(), " x ", a.cols(), "; ", Method::name,
             " needs a square one");
     for (const double shift : {options.relative_shift, options.absolute_shift}) {
-      require(shift >= 0 && std::isfinite(shift), "a diagonal shift is ", shift, "; it must be finite and 0 or more");
+      require(shift >= 0 && is_finite(shift), "a diagonal shift is ", shift, "; it must be finite and 0 or more");
     }
     if (const std::size_t row = first_row(shift_diagonal<T, Index>{{}, entries_, options}); row < rows()) {
       throw pivot_error{row, text(Method::name, " needs a diagonal entry, and this row has none")};

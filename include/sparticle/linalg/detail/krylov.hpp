@@ -14,6 +14,7 @@
 #include <sparticle/core/buffer.hpp>
 #include <sparticle/core/copy.hpp>
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/krylov_state.hpp>
 #include <sparticle/linalg/detail/matrix_access.hpp>
@@ -59,7 +60,7 @@ class krylov {
   krylov(Operator a, Preconditioner m, const solver_options& options = {})
       : a_(std::forward<Operator>(a)), m_(std::forward<Preconditioner>(m)), options_{options} {
     for (const double tolerance : {relative_tolerance(), options.absolute_tolerance}) {
-      require(tolerance >= 0 && std::isfinite(tolerance), "the solver's relative or absolute tolerance is ", tolerance,
+      require(tolerance >= 0 && is_finite(tolerance), "the solver's relative or absolute tolerance is ", tolerance,
               "; it must be finite and 0 or more");
     }
     require(options.max_iterations >= 0, "max_iterations is ", options.max_iterations, "; it must be 0 or more");
@@ -198,7 +199,7 @@ class krylov {
 
   /// Turns the status of the last cycle into that of the solve, if there is to be no other.
   bool is_over(solver_result& result, double b_norm, double target, bool stuck) const {
-    if (!std::isfinite(result.residual) || !std::isfinite(b_norm)) {
+    if (!is_finite(result.residual) || !is_finite(b_norm)) {
       result.status = solver_status::not_finite;
     } else if (result.residual <= target) {
       result.status = solver_status::converged;

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include <sparticle/core/detail/small_array.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/step.hpp>
 #include <sparticle/linalg/solvers/result.hpp>
@@ -38,8 +39,8 @@ struct krylov_state {
 
   /// Stops as `not_finite` if `value` is so, and else as `why` unless it is `usable`.
   SPARTICLE_HD void stop_unless(bool usable, double value, solver_status why) {
-    if (!running || (usable && std::isfinite(value))) return;
-    stop(std::isfinite(value) ? why : solver_status::not_finite);
+    if (!running || (usable && is_finite(value))) return;
+    stop(is_finite(value) ? why : solver_status::not_finite);
   }
 
   SPARTICLE_HD void end_iteration(double norm) {
@@ -48,7 +49,7 @@ struct krylov_state {
     const int most = limit;
     recent[done % longest_batch] = residual = norm;
     iterations = done + 1;
-    if (!std::isfinite(norm)) {
+    if (!is_finite(norm)) {
       stop(solver_status::not_finite);
     } else if (norm <= goal) {
       stop(solver_status::converged);

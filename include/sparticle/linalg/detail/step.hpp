@@ -12,6 +12,7 @@
 #include <sparticle/core/detail/loops.hpp>
 #include <sparticle/core/detail/small_array.hpp>
 #include <sparticle/core/host_executor.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 
 namespace sparticle {
@@ -21,7 +22,7 @@ class cuda_executor;
 namespace detail {
 
 /// The larger, or NaN if either is.
-SPARTICLE_HD inline double larger_or_nan(double a, double b) { return a > b || std::isnan(a) ? a : b; }
+SPARTICLE_HD inline double larger_or_nan(double a, double b) { return a > b || is_nan(a) ? a : b; }
 
 /// The base of a step with `Count` totals, of which the first `Maxima` are maxima of values >= 0 and the rest sums.
 /// Each thread has its own copy of the step, and calls `start()`, then `operator()(i, totals)` for some i. One thread

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/view.hpp>
 #include <sparticle/linalg/csr_matrix.hpp>
@@ -25,7 +26,7 @@ struct invert_diagonal : step<1, 1> {
 
   SPARTICLE_HD void operator()(std::size_t i, totals& from_end) const {
     const T inverse = 1 / diagonal[i];
-    if (std::isfinite(inverse) && inverse != 0) {
+    if (is_finite(inverse) && inverse != 0) {
       diagonal[i] = inverse;
     } else {
       from_end[0] = larger_or_nan(from_end[0], static_cast<double>(size - i));

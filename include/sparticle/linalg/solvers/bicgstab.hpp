@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <limits>
 
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/krylov.hpp>
 #include <sparticle/linalg/linear_operator.hpp>
@@ -45,7 +46,7 @@ struct bicgstab_half : solver_step<1> {
     return state->running;
   }
   SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
-    if (!std::isfinite(alpha)) return;
+    if (!is_finite(alpha)) return;
     const T moved = x[i] + alpha * direction[i];
     const T s = r[i] - alpha * v[i];
     x[i] = moved;
@@ -53,7 +54,7 @@ struct bicgstab_half : solver_step<1> {
     sums[0] += wide_product(s, s);
   }
   SPARTICLE_HD void finish(const totals& sums) const {
-    state->stop_unless(std::isfinite(alpha), state->product_dot, solver_status::breakdown);
+    state->stop_unless(is_finite(alpha), state->product_dot, solver_status::breakdown);
     state->alpha = alpha;
     if (state->running && !(std::sqrt(sums[0]) > state->target)) state->end_iteration(std::sqrt(sums[0]));
   }

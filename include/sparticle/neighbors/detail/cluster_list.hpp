@@ -10,6 +10,7 @@
 #include <sparticle/core/box.hpp>
 #include <sparticle/core/buffer.hpp>
 #include <sparticle/core/copy.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/neighbors/detail/binning.hpp>
 #include <sparticle/neighbors/detail/cell.hpp>
 #include <sparticle/neighbors/detail/loading.hpp>
@@ -30,7 +31,7 @@ struct list_settings {
       : checked{options.lifetime == list_lifetime::checked},
         outer{options.outer_buffer.value_or(std::max(0.2 * cutoff, options.inner_buffer.value_or(0)))},
         inner{options.inner_buffer.value_or(0.3 * outer)} {
-    require(std::isfinite(outer) && inner >= 0 && inner <= outer, "the list's inner buffer is ", inner,
+    require(is_finite(outer) && inner >= 0 && inner <= outer, "the list's inner buffer is ", inner,
             " and its outer buffer ", outer, "; they must be finite, with 0 <= inner <= outer");
     if (checked) return;
     lifetime = {options.rebuild_interval, two_lists() ? options.prune_interval : options.rebuild_interval};

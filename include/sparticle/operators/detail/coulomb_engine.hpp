@@ -7,6 +7,7 @@
 #include <random>
 #include <vector>
 
+#include <sparticle/core/math.hpp>
 #include <sparticle/forces/detail/side_lane.hpp>
 #include <sparticle/forces/detail/tuning.hpp>
 #include <sparticle/linalg/csr_matrix.hpp>
@@ -148,7 +149,7 @@ class coulomb_engine {
     const double tolerance = policy.options().tolerance;
     const double least_ratio = 2 * std::sqrt(std::log(10 / tolerance));
     for (std::size_t atom = 0; atom < widths.size(); ++atom) {
-      if (widths[atom] != 0 && !(widths[atom] >= 1e-9 * policy.cutoff() && std::isfinite(widths[atom]))) {
+      if (widths[atom] != 0 && !(widths[atom] >= 1e-9 * policy.cutoff() && is_finite(widths[atom]))) {
         throw atom_error{atom,
                          text("its width is ", widths[atom], "; it must be 0, or finite and at least 1e-9 cut-offs")};
       }

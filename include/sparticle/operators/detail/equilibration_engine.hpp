@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sparticle/core/math.hpp>
 #include <sparticle/linalg/preconditioners/jacobi.hpp>
 #include <sparticle/linalg/solvers/cg.hpp>
 #include <sparticle/linalg/vector.hpp>
@@ -95,7 +96,7 @@ class equilibration_engine {
         electronegativities_{executor, sites.electronegativities},
         x_{executor, size()},
         work_{executor, size()} {
-    require(std::isfinite(total_charge_), "total_charge is ", total_charge_, "; it must be finite");
+    require(is_finite(total_charge_), "total_charge is ", total_charge_, "; it must be finite");
     require(size() > 0 || total_charge_ == 0, "there are no atoms to carry a total charge of ", total_charge_);
     if (sites.definite) return;
     const std::vector<double> numbers = patternless(size());

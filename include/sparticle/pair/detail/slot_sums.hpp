@@ -10,6 +10,7 @@
 
 #include <sparticle/core/detail/atomics.hpp>
 #include <sparticle/core/detail/vec4.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/particles/detail/delivery.hpp>
 #include <sparticle/particles/detail/status.hpp>
 #include <sparticle/particles/summation.hpp>
@@ -21,7 +22,7 @@ template <class Potential>
 double typical_force(const Potential& potential, const typename Potential::parameters& pair, double cutoff) {
   const auto at = [&](double r) {
     const double force = std::abs(r * potential(static_cast<typename Potential::value_type>(r * r), pair).force_over_r);
-    return std::isfinite(force) ? force : 0;
+    return is_finite(force) ? force : 0;
   };
   double peak = 0;
   for (int step = 1; step < 60; ++step) {

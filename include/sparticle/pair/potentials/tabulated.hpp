@@ -114,8 +114,8 @@ class tabulated {
                     " energies and ", samples.forces.size(), " forces; they need as many of each, and at least 2");
     std::vector<detail::value_and_slope<double>> points;
     for (std::size_t k = 0; k < count; ++k) {
-      detail::require(std::isfinite(samples.energies[k] + samples.forces[k]), "sample ", k, " of types ", i, " and ", j,
-                      " is not finite");
+      detail::require(detail::is_finite(samples.energies[k] + samples.forces[k]), "sample ", k, " of types ", i,
+                      " and ", j, " is not finite");
       points.push_back({samples.energies[k] - (options_.shifted ? samples.energies.back() : 0),
                         -samples.forces[k] * (options_.cutoff - options_.start) / static_cast<double>(count - 1)});
     }

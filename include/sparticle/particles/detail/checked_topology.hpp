@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/particles/topology.hpp>
 
 namespace sparticle::detail {
@@ -28,7 +29,7 @@ inline topology checked(topology given, int type_count) {
     if (type_count > 0 && (given.types[i] < 0 || given.types[i] >= type_count)) {
       throw atom_error{i, text("its type is ", given.types[i], ", but the potential has types 0 to ", type_count - 1)};
     }
-    if (!std::isfinite(given.charges[i])) throw atom_error{i, "its charge is not finite"};
+    if (!is_finite(given.charges[i])) throw atom_error{i, "its charge is not finite"};
   }
 
   const auto order = [&](atom_pair& pair, const char* kind) {
@@ -45,7 +46,7 @@ inline topology checked(topology given, int type_count) {
   auto& scaled = given.scaled_pairs;
   for (scaled_pair& pair : scaled) {
     order(pair.atoms, "scaled pair");
-    require(std::isfinite(pair.van_der_waals) && std::isfinite(pair.coulomb), "the scaled pair (", pair.atoms[0], ", ",
+    require(is_finite(pair.van_der_waals) && is_finite(pair.coulomb), "the scaled pair (", pair.atoms[0], ", ",
             pair.atoms[1], ") has a factor that is not finite");
   }
   const auto before = [](const scaled_pair& a, const scaled_pair& b) { return a.atoms < b.atoms; };
