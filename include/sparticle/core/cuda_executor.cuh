@@ -105,6 +105,9 @@ class cuda_executor : public detail::executor_base {
     return status != cudaStreamCaptureStatusNone;
   }
 
+  /// Whether work on one is ordered with work on the other, that is, whether they have the same stream.
+  friend bool operator==(const cuda_executor& a, const cuda_executor& b) noexcept { return a.stream() == b.stream(); }
+
  private:
   std::shared_ptr<detail::cuda_queue> queue_;
 };

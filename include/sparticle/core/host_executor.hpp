@@ -77,6 +77,9 @@ class host_executor : public detail::executor_base {
   [[nodiscard]] bool capturing() const noexcept { return false; }
   // NOLINTEND(readability-convert-member-functions-to-static)
 
+  /// Whether work on one is ordered with work on the other. On the host it always is.
+  friend bool operator==(const host_executor& /*a*/, const host_executor& /*b*/) noexcept { return true; }
+
  private:
   std::pmr::memory_resource* memory_;
   int threads_ = 1;
