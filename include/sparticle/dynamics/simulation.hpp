@@ -121,6 +121,16 @@ class simulation {
     detail::naming_the_step(step_, [&] { calculator_.check(); });
   }
 
+  /// The box, unwrapped positions and velocities on the host, from which another simulation can go on. Waits.
+  [[nodiscard]] initial_state state() const {
+    const auto widened = [&](const executor_buffer<vec3<T>, Executor>& narrow) {
+      std::vector<vec3<double>> values;
+      for (const vec3<T>& each : to_vector(bodies_.executor(), narrow)) values.push_back(each.template as<double>());
+      return values;
+    };
+    return {box_, widened(positions_), widened(velocities_)};
+  }
+
   // In the executor's memory and order. Positions are never wrapped.
   [[nodiscard]] view<const vec3<T>, space> positions() const noexcept { return positions_.view(); }
   [[nodiscard]] view<const vec3<T>, space> velocities() const noexcept { return velocities_.view(); }
