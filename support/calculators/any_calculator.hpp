@@ -38,6 +38,8 @@ class any_calculator {
   virtual void set_list_options(const sp::list_options& lists) = 0;
   virtual void retune() = 0;
   [[nodiscard]] virtual sp::pair_description describe_pairs() const = 0;
+  [[nodiscard]] virtual const Executor& executor() const = 0;
+  [[nodiscard]] virtual bool recordable() const = 0;
   [[nodiscard]] virtual unsigned generation() const = 0;
   [[nodiscard]] virtual std::optional<sp::pme_parameters> parameters() const = 0;
 };

@@ -44,6 +44,8 @@ class erased final : public any_calculator<Executor> {
   void set_list_options(const sp::list_options& lists) override { inner_.set_list_options(lists); }
   void retune() override { inner_.retune(); }
   [[nodiscard]] sp::pair_description describe_pairs() const override { return inner_.describe_pairs(); }
+  [[nodiscard]] const Executor& executor() const override { return inner_.executor(); }
+  [[nodiscard]] bool recordable() const override { return inner_.recordable(); }
   [[nodiscard]] unsigned generation() const override { return inner_.generation(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override { return inner_.parameters(); }
 

@@ -75,6 +75,12 @@ class force_calculator {
   [[nodiscard]] std::vector<stage_time> profile(input_vectors<space> positions, const box& cell,
                                                 const force_outputs<space>& outputs);
 
+  [[nodiscard]] const Executor& executor() const noexcept { return engine_->status().executor(); }
+
+  /// Whether an evaluation with a scheduled list queues nothing but the library's own launches, copies and clears.
+  /// With PME that depends on the FFT's plan, so the answer holds until `generation()` changes.
+  [[nodiscard]] bool recordable() const { return engine_->recordable(); }
+
   /// The number of atoms, ghosts included.
   [[nodiscard]] std::size_t size() const noexcept { return engine_->size(); }
 

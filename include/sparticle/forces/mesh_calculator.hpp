@@ -48,6 +48,7 @@ class mesh_calculator {
   /// Waits.
   void check();
 
+  [[nodiscard]] const Executor& executor() const noexcept { return parts_->status.executor(); }
   [[nodiscard]] unsigned generation() const noexcept { return parts_->status.generation(); }
   [[nodiscard]] std::size_t size() const noexcept { return parts_->size; }
 

@@ -160,6 +160,14 @@ class engine {
     return profile;
   }
 
+  [[nodiscard]] bool recordable() const {
+    if constexpr (has_mesh) {
+      return mesh_.recordable();
+    } else {
+      return true;
+    }
+  }
+
   [[nodiscard]] const std::optional<tuned_mesh>& tuned() const noexcept { return tuned_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] monitor<Executor>& status() noexcept { return status_; }

@@ -61,6 +61,15 @@ class mesh_part {
   [[nodiscard]] const pme_parameters& parameters() const noexcept { return parameters_; }
   [[nodiscard]] const split_type& split() const noexcept { return split_; }
 
+  /// Whether the FFT's plan says that it queues nothing but the library's own launches.
+  [[nodiscard]] bool recordable() const {
+    if constexpr (requires { grids_->plan.recordable(); }) {
+      return grids_ && grids_->plan.recordable();
+    } else {
+      return false;
+    }
+  }
+
   /// Does not wait.
   void set_box(const box& given) {
     if (box_ == given) return;
