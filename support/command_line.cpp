@@ -1,6 +1,10 @@
 #include "support/command_line.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <exception>
 #include <iostream>
 #include <utility>
@@ -54,7 +58,30 @@ void command_line::flag(const std::string& name, bool& value, const std::string&
   parser_->app.add_flag(name, value, help);
 }
 
+void command_line::group(const std::string& heading, const std::function<void()>& add) {
+  CLI::OptionDefaults* const defaults = parser_->app.option_defaults();
+  const std::string outer = defaults->get_group();
+  defaults->group(heading);
+  add();
+  defaults->group(outer);
+}
+
+bool command_line::has(const std::string& name) const { return parser_->app.count(name) > 0; }
+
+std::vector<std::string> command_line::given_under(const std::string& heading) const {
+  std::vector<std::string> names;
+  for (const CLI::Option* const each : parser_->app.parse_order()) {
+    if (each->get_group() == heading) names.push_back(each->get_name());
+  }
+  return names;
+}
+
 int command_line::run(int argc, const char* const* argv, const std::function<int()>& body) {
+  // If a standard stream is closed, the next file to be opened would take its number and get what is printed.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past the user's size limit is then an error like a full disk.
   const auto fail = [](const std::exception& cause, int code) {
     std::cerr << "error: " << cause.what() << '\n';
     return code;

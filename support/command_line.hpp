@@ -30,11 +30,21 @@ class command_line {
               const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
 
+  /// The options that `add` adds stand under this heading in the help.
+  void group(const std::string& heading, const std::function<void()>& add);
+
+  /// Whether the user gave this option, even if with its default value.
+  [[nodiscard]] bool has(const std::string& name) const;
+
+  /// The names of the options under a heading that the user gave.
+  [[nodiscard]] std::vector<std::string> given_under(const std::string& heading) const;
+
   /// Parses, then returns what `body` returns. Bad input gives one line on stderr and 2; any other exception, 1.
   int run(int argc, const char* const* argv, const std::function<int()>& body);
 
   [[nodiscard]] const std::string& backend() const { return backend_; }
   [[nodiscard]] const std::string& precision() const { return precision_; }
+  void set_precision(const std::string& name) { precision_ = name; }
 
  private:
   struct parser;

@@ -16,3 +16,5 @@ foreach(name own_deleter own_graph own_integrator)
                          SKIP_REGULAR_EXPRESSION "cudaErrorInsufficientDriver;cudaErrorNoDevice")
   endif()
 endforeach()
+
+sparticle_add_tests(writers HOST writers.cpp)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -40,9 +41,13 @@ inline std::string extended_xyz_frame(host_view<const vec3<double>> positions, c
         letters.data(),
         std::to_chars(letters.data(), letters.data() + letters.size(), value, std::chars_format::general, digits).ptr);
   };
+  const double width = std::max({norm(cell.edge(0)), norm(cell.edge(1)), norm(cell.edge(2))});
   const auto lengths = [&](vec3<double> vector, int digits, char after) {
     for (int axis = 0; axis < 3; ++axis) {
-      number(options.length_scale * vector[axis], digits);
+      // An atom that is many boxes away gets more digits, and so keeps its decimals.
+      int more = 0;
+      for (double far = 10 * width; std::abs(vector[axis]) >= far && digits + more < 17; far *= 10) ++more;
+      number(options.length_scale * vector[axis], digits + more);
       frame += axis < 2 ? ' ' : after;
     }
   };

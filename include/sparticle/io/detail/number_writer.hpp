@@ -1,27 +1,20 @@
 #pragma once
 
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cstddef>
 #include <filesystem>
-#include <fstream>
 #include <string>
 #include <string_view>
-#include <system_error>
 
-#include <sparticle/core/error.hpp>
+#include <sparticle/io/detail/file_writer.hpp>
 
 namespace sparticle::detail {
 
-/// Writes lines of numbers, whatever the locale.
+/// Writes lines of numbers, whatever the locale. An old file stays as it is until `close` replaces it.
 class number_writer {
  public:
-  number_writer(const std::filesystem::path& path, std::string_view heading)
-      : name_{path.string()}, out_{path, std::ios::binary} {
-    out_ << heading;
-    check();
-  }
+  number_writer(const std::filesystem::path& path, std::string_view heading) : file_{path}, pending_{heading} {}
 
   template <class... Numbers>
   void line(Numbers... numbers) {
@@ -30,21 +23,25 @@ class number_writer {
     char* end = letters.data();
     ((end = std::to_chars(end, end + widest, numbers).ptr, *end++ = ' '), ...);
     end[-1] = '\n';
-    out_.write(letters.data(), end - letters.data());
+    pending_.append(letters.data(), end);
+    if (pending_.size() >= block_bytes) flush();
   }
 
   void close() {
-    out_.close();
-    check();
+    flush();
+    file_.commit();
   }
 
  private:
-  void check() const {
-    if (!out_) throw file_error{name_, 0, "cannot write: " + std::generic_category().message(errno)};
+  static constexpr std::size_t block_bytes = 65536;
+
+  void flush() {
+    file_.write(pending_);
+    pending_.clear();
   }
 
-  std::string name_;
-  std::ofstream out_;
+  file_writer file_;
+  std::string pending_;
 };
 
 }  // namespace sparticle::detail

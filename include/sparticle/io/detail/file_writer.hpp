@@ -1,0 +1,160 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include <sparticle/core/error.hpp>
+
+namespace sparticle::detail {
+
+/// Owns a file descriptor. A negative number is none.
+class descriptor {
+ public:
+  explicit descriptor(int number = -1) noexcept : number_{number} {}
+  descriptor(const descriptor&) = delete;
+  descriptor& operator=(const descriptor&) = delete;
+  descriptor(descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
+  descriptor& operator=(descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  [[nodiscard]] int number() const noexcept { return number_; }
+  explicit operator bool() const noexcept { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+inline std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+/// Makes the names in a file's folder outlast a power cut, on the file systems that can.
+inline void sync_folder_of(const std::filesystem::path& path) {
+  if (const descriptor folder{::open(folder_of(path).c_str(), O_RDONLY | O_CLOEXEC)}) ::fsync(folder.number());
+}
+
+/// Whether this is a name such as /dev/fd/1, which stands for a file that the process has open.
+inline bool names_descriptor(const std::filesystem::path& path) {
+  std::error_code absent;
+  return std::filesystem::is_symlink(path, absent) && std::filesystem::equivalent(folder_of(path), "/dev/fd", absent);
+}
+
+/// Where symbolic links lead, even if nothing is there yet.
+inline std::filesystem::path behind_links(std::filesystem::path path) {
+  std::error_code absent;
+  constexpr int most_links = 40;  // A loop ends here, and opening the file then reports it.
+  for (int link = 0; link < most_links && std::filesystem::is_symlink(path, absent) && !names_descriptor(path); ++link)
+    path = path.parent_path() / std::filesystem::read_symlink(path, absent);
+  return path;
+}
+
+/// Writes a draft, which `commit` puts in the file's place in one step. Until then an old file stays as it is. The new
+/// one gets its permissions, and symbolic links go on leading to it. A pipe, a device or a name such as /dev/stdout
+/// cannot be replaced, and is written to directly. Throws `file_error`.
+class file_writer {
+ public:
+  /// With `append`, a file that exists is added to, with no draft.
+  explicit file_writer(const std::filesystem::path& path, bool append = false)
+      : name_{path.string()}, target_{behind_links(path)} {
+    struct stat old{};
+    const bool exists = ::stat(target_.c_str(), &old) == 0;
+    check(exists || (errno == ENOENT && target_.has_filename()));
+    if (names_descriptor(target_)) {
+      file_ = descriptor{::fcntl(std::stoi(target_.filename().string()), F_DUPFD_CLOEXEC, 0)};
+    } else if (exists && (append || !S_ISREG(old.st_mode))) {
+      file_ = descriptor{::open(target_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
+    } else {
+      check(!exists || ::faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) == 0);
+      open_draft(exists ? old.st_mode & 0700 : 0666);
+      if (exists) take_permissions(old);
+    }
+    check(static_cast<bool>(file_));
+  }
+
+  file_writer(const file_writer&) = delete;
+  file_writer& operator=(const file_writer&) = delete;
+  file_writer(file_writer&&) = delete;
+  file_writer& operator=(file_writer&&) = delete;
+  ~file_writer() {
+    if (draft_has_name_) ::unlink(draft_.c_str());
+  }
+
+  void write(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t written = ::write(file_.number(), bytes.data(), bytes.size());
+      check(written >= 0 || errno == EINTR);
+      if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+    }
+  }
+
+  /// Waits until the disk has all that was written, and puts the draft in place. Later writes add to the file.
+  void commit() {
+    check(::fsync(file_.number()) == 0 || errno == EINVAL);  // A pipe has no disk.
+    if (draft_.empty()) return;
+    if (!draft_has_name_) {
+      const std::string open_file = "/proc/self/fd/" + std::to_string(file_.number());
+      check(::linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+      draft_has_name_ = true;
+    }
+    check(std::rename(draft_.c_str(), target_.c_str()) == 0);
+    draft_has_name_ = false;
+    draft_.clear();
+    sync_folder_of(target_);
+  }
+
+  [[nodiscard]] int number() const noexcept { return file_.number(); }
+
+  /// Throws the cause in `errno` unless a system call has succeeded.
+  void check(bool succeeded, const char* failure = "cannot write") const {
+    const int cause = errno;
+    if (!succeeded) throw file_error{name_, 0, text(failure, ": ", std::generic_category().message(cause))};
+  }
+
+ private:
+  /// A draft without a name leaves nothing behind if the process is killed. Network file systems have no such files.
+  void open_draft(mode_t permissions) {
+    constexpr int flags = O_WRONLY | O_APPEND | O_CLOEXEC;
+    constexpr std::size_t longest_stem = 200;  // A name has at most 255 bytes.
+    draft_ = folder_of(target_) /
+             (target_.filename().string().substr(0, longest_stem) + ".part" + std::to_string(std::random_device{}()));
+#if defined(O_TMPFILE)
+    if (::access("/proc/self/fd", X_OK) == 0)
+      file_ = descriptor{::open(folder_of(target_).c_str(), flags | O_TMPFILE, permissions)};
+#endif
+    if (file_) return;
+    file_ = descriptor{::open(draft_.c_str(), flags | O_CREAT | O_EXCL, permissions)};
+    check(static_cast<bool>(file_), "its folder cannot be written to");
+    draft_has_name_ = true;
+  }
+
+  /// Only root may keep another's ownership, and only a member the group. Another group gets what anyone had.
+  void take_permissions(const struct stat& old) const {
+    const bool same_group = ::fchown(file_.number(), old.st_uid, old.st_gid) == 0 ||
+                            ::fchown(file_.number(), static_cast<uid_t>(-1), old.st_gid) == 0;
+    ::fchmod(file_.number(), same_group ? old.st_mode & 0777 : (old.st_mode & 0707) | (old.st_mode & 07) << 3);
+  }
+
+  std::string name_;
+  std::filesystem::path target_;
+  std::filesystem::path draft_;  ///< Empty if the file itself is being written.
+  bool draft_has_name_ = false;
+  descriptor file_;
+};
+
+}  // namespace sparticle::detail
