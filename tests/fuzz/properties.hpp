@@ -4,7 +4,6 @@
 // replay their seeds and findings.
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <stdexcept>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/io/detail/matrix_market_reader.hpp>
 #include <sparticle/io/detail/scanner.hpp>
 #include <sparticle/io/read_system.hpp>
@@ -33,7 +33,8 @@ inline void check(const sp::system_file& file) {
   const auto types = static_cast<std::size_t>(file.type_count);
   const auto none_or = [](const auto& values, std::size_t size) { return values.empty() || values.size() == size; };
   expect(file.types.size() == atoms && file.ids.size() == atoms && none_or(file.velocities, atoms) &&
-             none_or(file.charges, atoms) && none_or(file.molecules, atoms) && none_or(file.residue_names, atoms),
+             none_or(file.charges, atoms) && none_or(file.molecules, atoms) && none_or(file.residue_names, atoms) &&
+             file.lines.size() == atoms,
          "an array by atom has one element for each");
   expect(none_or(file.masses, types) && none_or(file.type_names, types), "an array by type has one element for each");
   const auto all_below = [](const auto& indices, std::size_t size) {
@@ -43,7 +44,9 @@ inline void check(const sp::system_file& file) {
   for (const auto& line : file.pair_coefficients) expect(all_below(line.types, types), "coefficients name types");
   for (const auto& bond : file.bonds) expect(all_below(bond, atoms) && bond[0] != bond[1], "a bond joins two atoms");
   expect(std::ranges::adjacent_find(file.ids, std::ranges::greater_equal{}) == file.ids.end(), "ids increase");
-  const auto finite = [](sp::vec3<double> v) { return std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z); };
+  const auto finite = [](sp::vec3<double> v) {
+    return sp::detail::is_finite(v.x) && sp::detail::is_finite(v.y) && sp::detail::is_finite(v.z);
+  };
   expect(std::ranges::all_of(file.positions, finite) && std::ranges::all_of(file.velocities, finite),
          "positions and velocities are finite");
   for (int axis = 0; axis < 3; ++axis)
@@ -62,7 +65,7 @@ inline void check(const sp::triplets<float>& matrix) {
     expect(static_cast<std::size_t>(matrix.row_indices[k]) < matrix.rows &&
                static_cast<std::size_t>(matrix.column_indices[k]) < matrix.cols,
            "indices are in range");
-    expect(std::isfinite(matrix.values[k]), "values are finite");
+    expect(sp::detail::is_finite(matrix.values[k]), "values are finite");
   }
 }
 
@@ -110,7 +113,7 @@ inline void check_lammps_data(const std::string& text) {
 inline void check_matrix_market(const std::string& text) {
   check_reader(text, [&](sp::detail::scanner& in) {
     in.use_decimal_comma(text.size() % 7 == 0);
-    return sp::detail::matrix_market_reader<float, int>{in}.read();
+    return sp::detail::matrix_market_reader<float, int>{in, 1000}.read();
   });
 }
 

@@ -60,6 +60,19 @@ BOOST_AUTO_TEST_CASE(every_layout_field_and_symmetry) {
   BOOST_TEST(read(file_of("array real symmetric\n2 2\n1\n2\n3")) == (numbers{1, 2, 2, 3}));
   BOOST_TEST(read(file_of("array real skew-symmetric\n3 3\n1\n2\n3")) == (numbers{0, -1, -2, 1, 0, -3, 2, 3, 0}));
   BOOST_TEST(read(file_of("coordinate real general\n0 0 0")).empty());
+  BOOST_TEST(read(file_of("coordinate unsigned-integer general\n1 2 1\n1 2 7")) == (numbers{0, 7}));
+}
+
+BOOST_AUTO_TEST_CASE(a_few_bytes_cannot_ask_for_gigabytes) {
+  for (const char* text : {"coordinate real general\n300000000 2 1\n1 1 1", "coordinate pattern general\n2 1000001 0",
+                           "array real general\n0 300000000", "array real general\n300000000 0"}) {
+    BOOST_CHECK_EXCEPTION(std::ignore = sp::read_matrix_market<double>(tests::temporary_file{file_of(text)}.path()),
+                          sp::file_error, tests::says("the limit is 1000000 rows or columns"));
+  }
+  const tests::temporary_file column{file_of("coordinate real general\n1000001 1 1\n1000001 1 5")};
+  BOOST_TEST(sp::read_matrix_market<double>(column.path(), {.size_limit = 1000001}).rows == 1000001U);
+  BOOST_TEST(sp::read_matrix_market_vector<float>(column.path(), 1000001).back() == 5);
+  BOOST_TEST(sp::read_matrix_market<double>(tests::temporary_file{general}.path(), {.size_limit = 0}).cols == 3U);
 }
 
 BOOST_AUTO_TEST_CASE(how_a_file_was_saved_does_not_matter) {
@@ -76,6 +89,7 @@ BOOST_AUTO_TEST_CASE(float_takes_tiny_values_and_refuses_huge_ones) {
     return sp::read_matrix_market<float>(tests::temporary_file{replaced(general, "-2.5", value)}.path()).values.at(0);
   };
   BOOST_TEST(first("3e-306") == 0);
+  BOOST_TEST(first("3.4028235e38") == std::numeric_limits<float>::max());
   BOOST_CHECK_EXCEPTION(first("1e39"), sp::file_error, tests::says("too large for float"));
 }
 

@@ -150,6 +150,47 @@ BOOST_AUTO_TEST_CASE(the_atom_style_is_inferred_only_where_one_fits) {
   check_refused(replaced(water_data, "# full", "# dipole"), "atom style \"dipole\"");
 }
 
+BOOST_AUTO_TEST_CASE(the_columns_of_other_styles_are_not_taken_for_ours) {
+  const std::string molecule_last = two_atoms("1 1 -0.5 1.5 2.5 1\n2 1 0.5 1.5 7.5 1\n");
+  check_refused(molecule_last, "x as in a hybrid style");
+  check_refused(replaced(molecule_last, "2 atoms", "2 atoms\n1 bonds") + "Bonds\n1 1 1 2", "there are bonds");
+  check_refused(two_atoms("1 1 -3.5 1.5 2.5 0.4\n2 1 3.5 1.5 7.5 -0.4"), "x as in a hybrid style");
+  check_refused(two_atoms("1 1 300.0 1.5 2.5 3.5\n2 1 300.0 4.5 5.5 6.5"), "dpd's temperature");
+  check_refused(two_atoms("1 1 0.5 1.5 2.5 1 0.4\n2 2 3.5 1.5 2.5 1 -0.4"), "the type is in column 2");
+  check_refused(two_atoms("1 1 0 1 2 3 0.0 0.6 0.8\n2 1 0 4 5 6 0.0 0.6 0.8"), "have 9 columns");
+  check_refused(replaced(molecule_last, "2 atoms", "2 atoms\n2 ellipsoids"), "has ellipsoids");
+  check_refused(replaced(water_data, "# full", "# dielectric: id mol type q x y z"), "atom style \"dielectric\"");
+
+  const auto equilibrated = read(two_atoms("1 1 -0.31 1.5 2.5 3.5\n2 1 0.31 4.5 5.5 6.5"));
+  BOOST_TEST((equilibrated.atom_style == sp::atom_style::charge && equilibrated.atom_style_inferred));
+  BOOST_TEST(!read(water_data).atom_style_inferred);
+}
+
+BOOST_AUTO_TEST_CASE(column_headings_may_follow_the_name_of_a_section) {
+  std::string text = replaced(water_data, "Masses\n\n", "Masses\ntype mass\n");
+  text = replaced(text, "lj/cut/coul/long\n\n", "lj/cut/coul/long\n-----\n");
+  text = replaced(text, "Atoms # full\n\n", "Atoms\nid mol type q x y z\n");
+  text = replaced(text, "Angles\n\n", "Angles\nid type atom1 atom2 atom3\n");
+  BOOST_TEST(same(read(text), read(water_data)));
+  BOOST_TEST(read(text).skipped == (std::vector<std::string>{"bond coeffs", "angles"}));
+  BOOST_TEST(same(read(replaced(water_data, "\n\n", "\n")), read(water_data)));
+}
+
+BOOST_AUTO_TEST_CASE(units_are_found_as_people_state_them) {
+  const auto units = [](const char* words) { return read(replaced(water_data, "units = real", words)).units; };
+  for (const char* words : {"(units=metal)", "Units: metal", "in metal units.", "8 subunits\n# units metal"}) {
+    BOOST_TEST(units(words) == "metal", words);
+  }
+  BOOST_TEST(units("reduced units") == "lj");
+  BOOST_TEST(units("20 repeat units of a real polymer, 8 Si units").empty());
+}
+
+BOOST_AUTO_TEST_CASE(gro_atoms_without_a_velocity_are_at_rest) {
+  const auto file = read(replaced(replaced(water_gro, "  0.1227 -0.0580  0.0434", ""), "  0.2519  0.3140 -0.1734", ""));
+  BOOST_TEST((file.velocities == std::vector<point>{{}, {0.8085, 0.3191, -0.7791}, {-0.9045, -2.6469, 1.3180}, {}}));
+  BOOST_TEST(file.missing_velocities == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(gro_names_become_types) {
   const auto file = sp::read_gro(tests::temporary_file{water_gro}.path());
   BOOST_TEST(file.title == "A water and an ion");
@@ -221,7 +262,9 @@ BOOST_AUTO_TEST_CASE(errors_name_the_line_and_the_cause) {
   check_refused(replaced(water_gro, "\n4\n", "\n5\n"), "is the atom count above right");
   check_refused(replaced(water_gro, "\n4\n", "\n2000000000\n"), "bytes follow");
   check_refused(replaced(water_gro, "2.0 3.0", "0.0 3.0"), "span a volume");
-  check_refused(replaced(water_gro, "  0.8085  0.3191 -0.7791", ""), "all atoms or none");
+  check_refused(replaced(water_gro, " -0.7791", ""), ":4: expected an atom's");
+  check_refused(replaced(water_data, "1 bond types", "2 bond types"), "after 1 of the 2 bond types");
+  check_refused(replaced(water_data, "2 0 1\n", ""), "after 1 of the 2 lines of pair coefficients");
   check_refused("", "empty");
   check_refused({"\xff\xfet\0", 4}, "not plain text");
   BOOST_CHECK_EXCEPTION(std::ignore = sp::read_system("absent.gro"), sp::file_error, tests::says("cannot open"));

@@ -130,11 +130,14 @@ inline system_file read_gro(scanner& in, const system_file_options& options) {
   for (std::size_t i = 0; i < count; ++i) {
     in.expect_record(i, count, "atoms");
     fields.read(in);
-    if (i > 0 && (fields.numbers.size() == 6) == file.velocities.empty()) {
-      in.fail("either all atoms or none must have a velocity");
-    }
+    file.lines.push_back(in.tell().line);
     file.positions.push_back(read_vec3(in, fields.numbers, 0, "the coordinate"));
-    if (fields.numbers.size() == 6) file.velocities.push_back(read_vec3(in, fields.numbers, 3, "the velocity"));
+    if (fields.numbers.size() == 6) {
+      file.velocities.resize(count);
+      file.velocities[i] = read_vec3(in, fields.numbers, 3, "the velocity");
+    } else {
+      ++file.missing_velocities;
+    }
     const auto [type, is_new] = types.try_emplace(fields.atom_name, static_cast<int>(types.size()));
     if (is_new) file.type_names.emplace_back(fields.atom_name);
     file.types.push_back(type->second);
@@ -143,7 +146,9 @@ inline system_file read_gro(scanner& in, const system_file_options& options) {
     file.residue_names.emplace_back(fields.residue_name);
   }
   file.type_count = static_cast<int>(types.size());
+  if (file.velocities.empty()) file.missing_velocities = 0;
   file.box = read_gro_box(in);
+  if (in.next_record()) file.skipped.emplace_back("later frames");
   return file;
 }
 

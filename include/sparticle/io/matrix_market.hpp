@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -19,6 +20,9 @@ namespace sparticle {
 
 struct matrix_market_options {
   bool decimal_comma = false;  ///< Numbers are written as 1,5 and never with a point.
+  /// The most rows or columns, unless the file has an entry for every 16. A few bytes could otherwise ask for
+  /// gigabytes.
+  std::size_t size_limit = 1'000'000;
 };
 
 /// Reads a real, integer or pattern matrix in either layout, and fills in the other half of a symmetric or
@@ -28,14 +32,16 @@ template <real T, sparse_index Index = std::int32_t>
                                                     const matrix_market_options& options = {}) {
   detail::scanner in{path};
   in.use_decimal_comma(options.decimal_comma);
-  return detail::matrix_market_reader<T, Index>{in}.read();
+  return detail::matrix_market_reader<T, Index>{in, options.size_limit}.read();
 }
 
 /// Reads a matrix of one column or one row, which must have `size` elements. Throws `file_error`.
 template <real T>
 [[nodiscard]] std::vector<T> read_matrix_market_vector(const std::filesystem::path& path, std::size_t size,
                                                        const matrix_market_options& options = {}) {
-  const auto given = read_matrix_market<T, std::int64_t>(path, options);
+  matrix_market_options sized = options;
+  sized.size_limit = std::max(options.size_limit, size);
+  const auto given = read_matrix_market<T, std::int64_t>(path, sized);
   if ((given.rows != size || given.cols != 1) && (given.rows != 1 || given.cols != size)) {
     throw file_error{path.string(), 0,
                      detail::text("the file is ", given.rows, " x ", given.cols, "; expected a vector of ", size)};

@@ -27,6 +27,7 @@ struct pair_coefficients {
   std::array<int, 2> types{};  ///< From 0. In Pair Coeffs, one type twice.
   std::vector<double> values;  ///< As written: for lj/cut, epsilon and sigma, and perhaps a cut-off.
   std::string words;           ///< Whatever on the line is not a number, such as a hybrid's sub-style.
+  std::size_t line = 0;        ///< In the file, from 1.
 };
 
 /// What a LAMMPS data or .gro file holds, in the file's own units. Atoms are in order of id (.gro: of lines), and
@@ -34,7 +35,7 @@ struct pair_coefficients {
 struct system_file {
   system_format format = system_format::lammps;
   std::string title;
-  std::string units;  ///< The word after "units =" in a LAMMPS title, in lower case.
+  std::string units;  ///< Those that a LAMMPS title or a comment in the header names, in lower case.
 
   sparticle::box box;
   vec3<double> origin{};
@@ -58,6 +59,13 @@ struct system_file {
   std::size_t angle_count = 0;
   std::size_t dihedral_count = 0;
   std::size_t improper_count = 0;
+
+  sparticle::atom_style atom_style = sparticle::atom_style::automatic;  ///< The one that Atoms was read with.
+  bool atom_style_inferred = false;                                     ///< Neither the options nor the file named it.
+  std::vector<std::size_t> lines;                                       ///< Each atom's line in the file, from 1.
+  std::size_t missing_velocities = 0;  ///< The zeros in `velocities` that stand for a .gro line without one.
+  /// What was passed over: LAMMPS's sections on bonded terms, in lower case, or a .gro file's "later frames".
+  std::vector<std::string> skipped;
 };
 
 }  // namespace sparticle

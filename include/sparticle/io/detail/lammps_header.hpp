@@ -33,7 +33,10 @@ class lammps_header {
     file.title = read_title(in);
     file.units = units_in(file.title);
     in.comments_start_with('#');
-    while (in.next_record() && !is_letter(in.words()[0][0])) read_line(in);
+    while (in.next_line() && (in.words().empty() || !is_letter(in.words()[0][0]))) {
+      if (file.units.empty()) file.units = units_in(in.comment());
+      if (!in.words().empty()) read_line(in);
+    }
 
     if (!seen_.contains("atoms")) in.fail("the header, which starts on line 2, has no line \"N atoms\"");
     if (!seen_.contains("xlo xhi") && !seen_.contains("avec")) in.fail("the header has no line \"xlo xhi\"");
@@ -66,15 +69,29 @@ class lammps_header {
     return {};
   }
 
-  static std::string units_in(std::string_view title) {
-    std::string spaced = lower_case(title);
-    const std::size_t at = spaced.find("units");
-    if (at == std::string::npos) return {};
-    std::replace(spaced.begin(), spaced.end(), ',', ' ');
-    const std::string_view rest = trim(std::string_view{spaced}.substr(at + 5));
+  /// The word after "units =", or the name of one of LAMMPS's systems of units on either side of "units".
+  static std::string units_in(std::string_view remark) {
+    static constexpr auto known =
+        std::to_array<std::string_view>({"lj", "real", "metal", "si", "cgs", "electron", "micro", "nano"});
+    std::string spaced;
+    for (const char c : remark) {
+      spaced += c == '=' ? " = " : std::string(1, is_letter(c) || is_digit(c) ? lower_case(c) : ' ');
+    }
     std::vector<std::string_view> words;
-    if (rest.starts_with('=')) split(rest.substr(1), words);
-    return words.empty() ? std::string{} : std::string{words[0]};
+    split(spaced, words);
+    std::string_view beside;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i] != "units") continue;
+      if (i + 2 < words.size() && words[i + 1] == "=") return std::string{words[i + 2]};
+      for (const std::size_t at : {i - 1, i + 1}) {
+        if (at >= words.size()) continue;
+        // "Si units" are more likely cells of silicon.
+        if (words[at] == "si" && at < i && remark.find("SI") == std::string_view::npos) continue;
+        if (words[at] == "reduced") beside = "lj";
+        if (std::find(known.begin(), known.end(), words[at]) != known.end()) beside = words[at];
+      }
+    }
+    return std::string{beside};
   }
 
   void read_line(const scanner& in) {

@@ -16,27 +16,48 @@
 
 #include <sparticle/core/vec3.hpp>
 #include <sparticle/io/detail/geometry.hpp>
+#include <sparticle/io/detail/lammps_atom_style.hpp>
 #include <sparticle/io/detail/lammps_header.hpp>
 #include <sparticle/io/detail/scanner.hpp>
 #include <sparticle/io/system_file.hpp>
 
 namespace sparticle::detail {
 
-/// Where an atom style keeps what. Column 0 is the id, so 0 also means "none".
-struct atom_columns {
-  std::string_view layout;
-  std::size_t molecule;
-  std::size_t type;
-  std::size_t charge;
-  std::size_t x;
-
-  static atom_columns of(atom_style style) {
-    if (style == atom_style::atomic) return {"id type x y z", 0, 1, 0, 2};
-    if (style == atom_style::charge) return {"id type charge x y z", 0, 1, 2, 3};
-    if (style == atom_style::molecular) return {"id molecule type x y z", 1, 2, 0, 3};
-    return {"id molecule type charge x y z", 1, 2, 3, 4};
+/// For a section on bonded terms, the words in the header that count its lines; else nothing.
+inline std::string_view counted_by(std::string_view name) {
+  static constexpr auto sections =
+      std::to_array<std::array<std::string_view, 2>>({{"angles", "angles"},
+                                                      {"dihedrals", "dihedrals"},
+                                                      {"impropers", "impropers"},
+                                                      {"cmap", "crossterms"},
+                                                      {"bond type labels", "bond types"},
+                                                      {"bond coeffs", "bond types"},
+                                                      {"angle type labels", "angle types"},
+                                                      {"angle coeffs", "angle types"},
+                                                      {"bondbond coeffs", "angle types"},
+                                                      {"bondangle coeffs", "angle types"},
+                                                      {"ureybradley coeffs", "angle types"},
+                                                      {"dihedral type labels", "dihedral types"},
+                                                      {"dihedral coeffs", "dihedral types"},
+                                                      {"middlebondtorsion coeffs", "dihedral types"},
+                                                      {"endbondtorsion coeffs", "dihedral types"},
+                                                      {"angletorsion coeffs", "dihedral types"},
+                                                      {"angleangletorsion coeffs", "dihedral types"},
+                                                      {"bondbond13 coeffs", "dihedral types"},
+                                                      {"improper type labels", "improper types"},
+                                                      {"improper coeffs", "improper types"},
+                                                      {"angleangle coeffs", "improper types"}});
+  for (const auto& [section, keyword] : sections) {
+    if (section == name) return keyword;
   }
-};
+  return {};
+}
+
+inline bool is_section_name(std::string_view name) {
+  static constexpr auto read = std::to_array<std::string_view>(
+      {"atoms", "velocities", "bonds", "masses", "atom type labels", "pair coeffs", "pairij coeffs"});
+  return std::find(read.begin(), read.end(), name) != read.end() || !counted_by(name).empty();
+}
 
 /// Reads a LAMMPS data file, section by section, into `file`.
 class lammps_reader {
@@ -89,12 +110,25 @@ class lammps_reader {
     std::size_t line;
   };
 
+  /// LAMMPS skips the line after a section's name, where people put column headings. A line of data there is kept.
+  void skip_headings() {
+    const scanner::position start = in_.tell();
+    in_.next_line();
+    const auto& words = in_.words();
+    const auto is_number = [](std::string_view word) { return parse_real(word, '.') || parse_real(word, ','); };
+    if (words.empty() || is_digit(words.front()[0]) || find_type(words.front()) || is_number(words.back()) ||
+        is_section_name(keyword_of(in_))) {
+      in_.seek(start);
+    }
+  }
+
   /// Calls `read_line` on each of a section's lines.
   template <class ReadLine>
   void each_line(std::size_t count, std::string_view what, const ReadLine& read_line) {
+    skip_headings();
     for (std::size_t i = 0; i < count; ++i) {
       in_.expect_record(i, count, what);
-      if (in_.words().size() == 1 && is_letter(in_.words()[0][0])) {
+      if (is_letter(in_.words()[0][0]) && (in_.words().size() == 1 || is_section_name(keyword_of(in_)))) {
         in_.fail("the next section starts after ", i, " of the ", count, ' ', what, " that the header promises");
       }
       read_line(in_.words());
@@ -121,55 +155,26 @@ class lammps_reader {
     return static_cast<int>(found - file_.ids.begin());
   }
 
-  /// The style named in the comment on the current line, if any. Other comments are only comments.
-  [[nodiscard]] atom_style named_style() const {
-    std::vector<std::string_view> words;
-    split(in_.comment(), words);
-    const std::string name = words.empty() ? "" : lower_case(words[0].substr(0, words[0].find('/')));
-    if (name == "atomic") return atom_style::atomic;
-    if (name == "charge") return atom_style::charge;
-    if (name == "molecular" || name == "bond" || name == "angle") return atom_style::molecular;
-    if (name == "full") return atom_style::full;
-    if (name == "hybrid" || (words.size() == 1 && is_letter(name.empty() ? ' ' : name[0]))) {
-      in_.fail("atom style ", quote(name), " is not atomic, charge, molecular or full; if the columns are those of ",
-               "one of these, name it with the option atom_style (--atom-style)");
-    }
-    return atom_style::automatic;
-  }
-
-  /// The one style that all of the section's lines fit.
   atom_style inferred_style(std::size_t count) {
+    for (const char* shapes : {"ellipsoids", "lines", "triangles", "bodies"}) {
+      if (header_.count(shapes) > 0) in_.fail("the file has ", shapes, ", and only point particles can be read");
+    }
     const scanner::position start = in_.tell();
-    std::size_t columns = 0;
-    bool second_is_type = header_.count("bonds") == 0;  // Bonds need a style with molecules.
-    bool third_is_type = true;
-    bool fourth_is_positive = true;
-    each_line(count, "atoms", [&](const auto& words) {
-      if (columns == 0) columns = words.size() >= 8 ? words.size() - 3 : words.size();
-      if (words.size() < 4) return;
-      second_is_type = second_is_type && find_type(words[1]);
-      third_is_type = third_is_type && find_type(words[2]);
-      fourth_is_positive = fourth_is_positive && parse_real(words[3], in_.decimal_point()).value_or(0) > 0;
-    });
+    atom_style_evidence evidence{header_.count("bonds") > 0};
+    each_line(count, "atoms",
+              [&](const auto&) { evidence.add(in_, [&](std::string_view word) { return find_type(word); }); });
     in_.seek(start);
-    const auto refuse = [&](const auto&... cause) {
-      in_.fail("cannot tell the atom style: ", cause...,
-               "; name it with the option atom_style (--atom-style), or in the file as in \"Atoms # full\"");
-    };
-    if (columns == 5) return atom_style::atomic;
-    if (columns == 6 && second_is_type && third_is_type) refuse("the columns fit both charge and molecular");
-    if (columns == 6) return third_is_type ? atom_style::molecular : atom_style::charge;
-    if (columns != 7) refuse("atomic, charge, molecular and full have 5, 6 or 7 columns and perhaps 3 image flags");
-    if (second_is_type && fourth_is_positive) refuse("the columns could be those of full or of sphere");
-    return atom_style::full;
+    return evidence.style(in_);
   }
 
   void read_atoms(atom_style style) {
     const std::size_t count = header_.count("atoms");
-    if (count == 0) return;
+    if (count == 0) return skip_headings();
     in_.expect_room(count, 10, "atoms");
-    if (style == atom_style::automatic) style = named_style();
-    if (style == atom_style::automatic) style = inferred_style(count);
+    if (style == atom_style::automatic) style = named_atom_style(in_);
+    file_.atom_style_inferred = style == atom_style::automatic;
+    if (file_.atom_style_inferred) style = inferred_style(count);
+    file_.atom_style = style;
     const atom_columns columns = atom_columns::of(style);
 
     std::vector<atom> atoms;
@@ -186,6 +191,7 @@ class lammps_reader {
     for (const atom& each : atoms) {
       if (!file_.ids.empty() && file_.ids.back() == each.id) in_.fail_at(each.line, "atom id ", each.id, " repeats");
       file_.ids.push_back(each.id);
+      file_.lines.push_back(each.line);
       file_.types.push_back(each.type);
       file_.positions.push_back(each.position);
       if (columns.molecule > 0) file_.molecules.push_back(each.molecule);
@@ -257,11 +263,17 @@ class lammps_reader {
   }
 
   void read_pair_coefficients(std::size_t count, std::size_t type_columns) {
-    file_.pair_style = in_.comment();
+    if (!in_.comment().empty()) {
+      if (!file_.pair_style.empty() && file_.pair_style != in_.comment()) {
+        in_.fail("the pair style is ", quote(in_.comment()), " here, but ", quote(file_.pair_style), " above");
+      }
+      file_.pair_style = in_.comment();
+    }
     std::set<std::pair<int, int>> given;
     each_line(count, "lines of pair coefficients", [&](const auto& words) {
       if (words.size() < type_columns) in_.expect_words(type_columns, "type type coefficients...");
       pair_coefficients& line = file_.pair_coefficients.emplace_back();
+      line.line = in_.tell().line;
       line.types = {type_of(words[0]), type_of(words[type_columns - 1])};
       if (!given.insert(std::minmax(line.types[0], line.types[1])).second) in_.fail("these types were given above");
       for (std::size_t i = type_columns; i < words.size(); ++i) {
@@ -276,30 +288,9 @@ class lammps_reader {
 
   /// Counts the lines of a section on bonded terms, which the library does not compute.
   void skip(const std::string& name) {
-    static constexpr auto counted_by =
-        std::to_array<std::array<std::string_view, 2>>({{"angles", "angles"},
-                                                        {"dihedrals", "dihedrals"},
-                                                        {"impropers", "impropers"},
-                                                        {"cmap", "crossterms"},
-                                                        {"bond type labels", "bond types"},
-                                                        {"bond coeffs", "bond types"},
-                                                        {"angle type labels", "angle types"},
-                                                        {"angle coeffs", "angle types"},
-                                                        {"bondbond coeffs", "angle types"},
-                                                        {"bondangle coeffs", "angle types"},
-                                                        {"ureybradley coeffs", "angle types"},
-                                                        {"dihedral type labels", "dihedral types"},
-                                                        {"dihedral coeffs", "dihedral types"},
-                                                        {"middlebondtorsion coeffs", "dihedral types"},
-                                                        {"endbondtorsion coeffs", "dihedral types"},
-                                                        {"angletorsion coeffs", "dihedral types"},
-                                                        {"angleangletorsion coeffs", "dihedral types"},
-                                                        {"bondbond13 coeffs", "dihedral types"},
-                                                        {"improper type labels", "improper types"},
-                                                        {"improper coeffs", "improper types"},
-                                                        {"angleangle coeffs", "improper types"}});
-    for (const auto& [section, keyword] : counted_by) {
-      if (section == name) return each_line(header_.count(keyword), keyword, [](const auto&) {});
+    if (const std::string_view counted = counted_by(name); !counted.empty()) {
+      file_.skipped.push_back(name);
+      return each_line(header_.count(counted), counted, [](const auto&) {});
     }
     if (is_letter(name[0])) in_.fail("unknown section ", quote(trim(in_.line())));
     in_.fail("the section above has more lines than the header promises");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include <sparticle/core/math.hpp>
 #include <sparticle/io/detail/scanner.hpp>
 #include <sparticle/linalg/sparse_views.hpp>
 
@@ -19,13 +19,14 @@ namespace sparticle::detail {
 template <class T, class Index>
 class matrix_market_reader {
  public:
-  explicit matrix_market_reader(scanner& in) : in_{in} {}
+  matrix_market_reader(scanner& in, std::size_t size_limit) : in_{in}, size_limit_{size_limit} {}
 
   triplets<T, Index> read() {
     read_banner();
     in_.comments_start_with('%');
     const std::size_t count = read_size();
     in_.expect_room(count, dense_ ? 2 : 4, "entries");
+    refuse_empty_expanse(count);
     const std::size_t most = mirror_ != 0 ? 2 * count : count;
     matrix_.row_indices.reserve(most);
     matrix_.column_indices.reserve(most);
@@ -50,7 +51,7 @@ class matrix_market_reader {
     mirror_ = symmetry == "skew-symmetric" ? -1 : symmetry == "symmetric" || symmetry == "hermitian" ? 1 : 0;
     if (!dense_ && words[2] != "coordinate") in_.fail("the layout ", quote(words[2]), " is not coordinate or array");
     if (field == "complex") in_.fail("the matrix is complex; only real, integer and pattern matrices can be read");
-    if (!pattern_ && field != "real" && field != "double" && field != "integer") {
+    if (!pattern_ && field != "real" && field != "double" && field != "integer" && field != "unsigned-integer") {
       in_.fail("the field ", quote(field), " is not real, integer or pattern");
     }
     if (mirror_ == 0 && symmetry != "general") {
@@ -73,6 +74,15 @@ class matrix_market_reader {
     if (!dense_) return static_cast<std::size_t>(in_.integer(in_.words()[2], "the number of entries"));
     if (cols > 0 && rows > (std::size_t{1} << 62) / cols) in_.fail("no file holds an array of ", rows, " x ", cols);
     return mirror_ == 0 ? rows * cols : mirror_ > 0 ? rows * (rows + 1) / 2 : rows * (rows - 1) / 2;
+  }
+
+  /// A matrix and its vectors take memory for every row and column, even those that the file has no entry for.
+  void refuse_empty_expanse(std::size_t entries) const {
+    constexpr std::size_t rows_per_entry = 16;
+    if (std::max(matrix_.rows, matrix_.cols) <= std::max(size_limit_, rows_per_entry * entries)) return;
+    in_.fail("a matrix of ", matrix_.rows, " x ", matrix_.cols, " is too large for its ", entries,
+             " entries: the limit is ", size_limit_, " rows or columns (the option size_limit), or ", rows_per_entry,
+             " for each entry");
   }
 
   void read_coordinates(std::size_t count) {
@@ -123,9 +133,12 @@ class matrix_market_reader {
   }
 
   [[nodiscard]] T value(std::string_view word) const {
-    const auto narrowed = static_cast<T>(in_.number(word, "the value"));
-    if (!is_finite(narrowed)) in_.fail("the value ", quote(word), " is too large for float; read the file as double");
-    return narrowed;
+    constexpr double rounds_beyond_float = 0x1.ffffffp127;
+    const double wide = in_.number(word, "the value");
+    if (sizeof(T) == sizeof(float) && std::abs(wide) >= rounds_beyond_float) {
+      in_.fail("the value ", quote(word), " is too large for float; read the file as double");
+    }
+    return static_cast<T>(wide);
   }
 
   void add(std::int64_t row, std::int64_t column, T entry) {
@@ -136,6 +149,7 @@ class matrix_market_reader {
   }
 
   scanner& in_;
+  std::size_t size_limit_;
   triplets<T, Index> matrix_;
   bool dense_ = false;
   bool pattern_ = false;

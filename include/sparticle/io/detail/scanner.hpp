@@ -18,7 +18,6 @@
 #include <vector>
 
 #include <sparticle/core/error.hpp>
-#include <sparticle/core/math.hpp>
 
 namespace sparticle::detail {
 
@@ -67,10 +66,9 @@ std::optional<T> parse(std::string_view word) {
   return value;
 }
 
-/// The same for a real number with the decimal separator `point`. It also takes Fortran's 1D+3 and 1.0-100. Values
-/// beyond the range of `double` become 0 or infinite.
-inline std::optional<double> parse_real(std::string_view word, char point) {
-  if (const auto value = point == '.' ? parse<double>(word) : std::nullopt) return value;
+/// A real number with the decimal separator `point`, or with Fortran's exponents as in 1D+3 and 1.0-100, as C spells
+/// it.
+inline std::string spelled_as_in_c(std::string_view word, char point) {
   if (point != '.' && word.find('.') != std::string_view::npos) return {};
   std::string plain = lower_case(word);
   std::replace(plain.begin(), plain.end(), point, '.');
@@ -80,10 +78,19 @@ inline std::optional<double> parse_real(std::string_view word, char point) {
       sign != std::string::npos && sign + 4 == plain.size() && plain.find('.') < sign && is_digit(plain[sign - 1])) {
     plain.insert(sign, 1, 'e');
   }
+  return plain;
+}
+
+/// The finite number that is the whole of `word`, in any of those spellings. One too small for `double` becomes 0.
+inline std::optional<double> parse_real(std::string_view word, char point) {
+  // Infinity and NaN end in a letter or a bracket. They are never made, since -ffast-math assumes that there are none.
+  if (word.empty() || (!is_digit(word.back()) && word.back() != point)) return {};
+  if (const auto value = point == '.' ? parse<double>(word) : std::nullopt) return value;
+  const std::string plain = spelled_as_in_c(word, point);
   if (const auto value = parse<double>(plain)) return value;
   const auto wide = parse<long double>(plain);
-  if (!wide) return {};
-  return std::abs(*wide) < 1 ? static_cast<double>(*wide) : std::numeric_limits<double>::infinity();
+  if (wide && std::abs(*wide) < 1) return static_cast<double>(*wide);
+  return {};
 }
 
 /// Walks through a text file by lines and words, and blames the current line for whatever is wrong.
@@ -171,9 +178,6 @@ class scanner {
   [[nodiscard]] double number(std::string_view word, std::string_view what) const {
     const std::optional<double> value = parse_real(word, point_);
     if (!value) refuse_number(word, what);
-    if (!is_finite(*value)) {
-      fail(what, ' ', quote(word), is_digit(word.back()) ? " is too large for double precision" : " is not finite");
-    }
     return *value;
   }
 
@@ -213,6 +217,9 @@ class scanner {
   }
 
   [[noreturn]] void refuse_number(std::string_view word, std::string_view what) const {
+    if (parse<long double>(spelled_as_in_c(word, point_))) {
+      fail(what, ' ', quote(word), is_digit(word.back()) ? " is too large for double precision" : " is not finite");
+    }
     if (point_ == '.' && parse_real(word, ',')) {
       fail(what, ' ', quote(word), " has a comma; if that is a decimal comma, set the option decimal_comma ",
            "(--decimal-comma)");
