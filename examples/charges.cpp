@@ -1,9 +1,7 @@
 // Equilibrates the charges of a LAMMPS data file, in Å and eV.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <numeric>
@@ -15,6 +13,8 @@
 #include <sparticle/core/units.hpp>
 #include <sparticle/io/lammps_data.hpp>
 
+#include "examples/charge_table.hpp"
+#include "examples/file_notes.hpp"
 #include "examples/output_file.hpp"
 #include "support/backend.hpp"
 #include "support/evaluation.hpp"
@@ -24,55 +24,19 @@
 namespace {
 
 namespace sp = sparticle;
+using examples::site;
 using sp::detail::text;
 
-struct site {
-  std::string name;
-  double electronegativity = 0;
-  double hardness = 0;
-  double width = 0;
-};
-
-/// Values to try the program with, not a fitted force field.
-std::vector<site> sites_by_mass(const sp::system_file& file, const std::string& path) {
-  const std::array<std::pair<double, site>, 4> known{{{1.008, {"H", 4.528, 13.890, 0.31}},
-                                                      {12.011, {"C", 5.343, 10.126, 0.76}},
-                                                      {14.007, {"N", 6.899, 11.760, 0.71}},
-                                                      {15.999, {"O", 8.741, 13.364, 0.66}}}};
-  if (file.masses.empty()) throw sp::file_error{path, 0, "there are no masses to tell the elements by; give --table"};
-  std::vector<site> sites;
-  for (const double mass : file.masses) {
-    // Narrow enough to leave out united atoms: CH2 weighs 14.027.
-    const auto* const found = std::find_if(known.begin(), known.end(),
-                                           [&](const auto& entry) { return std::abs(entry.first - mass) < 0.015; });
-    if (found == known.end()) {
-      throw sp::file_error{
-          path, 0, text("type ", sites.size() + 1, " has the mass ", mass, ", not that of H, C, N or O; give --table")};
-    }
-    sites.push_back(found->second);
+/// --decimal-comma may be meant for the table alone, so it does not hold for a data file whose numbers have points.
+sp::system_file read_data(const std::string& path, sp::system_file_options options) {
+  sp::detail::scanner in{path};
+  const sp::detail::scanner::position start = in.tell();
+  in.next_line();
+  while (options.decimal_comma && in.next_line()) {
+    options.decimal_comma = in.line().find('.') >= in.line().find('#');
   }
-  return sites;
-}
-
-std::vector<site> read_table(const std::string& path, const sp::system_file& file) {
-  sp::detail::scanner in{std::filesystem::path{path}};
-  in.comments_start_with('#');
-  std::vector<site> sites(file.type_count);
-  while (in.next_record()) {
-    in.expect_words(4, "type electronegativity hardness width");
-    const auto& words = in.words();
-    const auto label = std::find(file.type_names.begin(), file.type_names.end(), words[0]);
-    site& entry = sites[label != file.type_names.end() ? label - file.type_names.begin()
-                                                       : in.integer(words[0], "the type", 1, file.type_count) - 1];
-    if (!entry.name.empty()) in.fail("type ", words[0], " is listed twice");
-    entry = {std::string{words[0]}, in.number(words[1], "the electronegativity"), in.number(words[2], "the hardness"),
-             in.number(words[3], "the width")};
-    if (entry.width < 0) in.fail("the width is ", entry.width, "; it must be 0 or more");
-  }
-  for (const int type : file.types) {
-    if (sites[type].name.empty()) in.fail_at(0, "there is no line for type ", type + 1);
-  }
-  return sites;
+  in.seek(start);
+  return sp::detail::read_lammps_data(in, options);
 }
 
 struct settings {
@@ -80,6 +44,24 @@ struct settings {
   sp::equilibration_options solver;
   bool points = false;
 };
+
+void print_assumptions(const sp::system_file& file, const std::vector<site>& sites, const settings& chosen,
+                       bool has_table) {
+  const auto note = [](const auto&... parts) { std::cout << "note: " << text(parts...) << '\n'; };
+  note("lengths are in Å, ", file.units.empty() ? "assumed, since the file names no units" : "as the file says",
+       ", and energies in eV");
+  for (const std::string& each : examples::reading_notes(file)) note(each);
+  note("the total charge is ", chosen.solver.total_charge, " (--total-charge)",
+       chosen.solver.total_charge != 0 ? ", in a uniform background that cancels it" : "");
+  note("charge moves freely among all atoms, and all pairs interact: bonds, molecules and Pair Coeffs are ignored");
+  if (!has_table) note("elements are told by mass and get test values, which are no fitted force field (--table)");
+  for (std::size_t type = 0; type < sites.size(); ++type) {
+    const site& each = sites[type];
+    if (each.name.empty()) continue;
+    note("type ", type + 1, " has electronegativity ", each.electronegativity, ", hardness ", each.hardness,
+         " and width ", chosen.points ? 0 : each.width);
+  }
+}
 
 struct equilibrium {
   sp::equilibration_result result;
@@ -157,11 +139,13 @@ int main(int argc, char** argv) {
   std::string path;
   std::optional<std::string> table;
   std::optional<std::string> output;
+  std::optional<double> total_charge;
   settings chosen;
   line.option("file", path, "A LAMMPS data file in Å");
   line.option("--table", table, "Lines of: type, electronegativity, hardness, width. Default: H, C, N and O by mass");
   line.flag("--point-charges", chosen.points, "Take all widths to be 0");
-  line.option("--total-charge", chosen.solver.total_charge, "In e");
+  line.option("--total-charge", total_charge,
+              "In e; by default the whole number nearest to the sum of the file's charges");
   line.option("--cutoff", chosen.mesh.cutoff, "In Å; it divides the work between the matrix and the mesh");
   line.option("--tolerance", chosen.mesh.tolerance, "PME's bound on the relative RMS force error");
   line.option("--rtol", chosen.solver.relative_tolerance, "The solver's relative tolerance");
@@ -170,19 +154,22 @@ int main(int argc, char** argv) {
   support::file_options reading;
   reading.add_to(line);
   return line.run(argc, argv, [&] {
-    const sp::system_file file = sp::read_lammps_data(path, reading.value());
+    const sp::system_file file = read_data(path, reading.value());
     if (!file.units.empty() && file.units != "real" && file.units != "metal") {
-      throw sp::file_error{path, 1, "the units are " + file.units + "; this program takes real or metal"};
+      throw sp::file_error{path, 0, "the units are " + file.units + "; this program takes real or metal"};
     }
-    const std::vector<site> sites = table ? read_table(*table, file) : sites_by_mass(file, path);
+    if (file.positions.empty()) throw sp::file_error{path, 0, "the file has no atoms"};
+    const std::vector<site> sites =
+        table ? examples::read_charge_table(*table, file, reading.decimal_comma) : examples::sites_by_mass(file, path);
+    const long long stated_charge = std::llround(std::accumulate(file.charges.begin(), file.charges.end(), 0.0));
+    chosen.solver.total_charge = total_charge.value_or(stated_charge);
     std::optional<examples::output_file> written;
     if (output) {
-      for (const std::string& input : {path, table.value_or(path)}) {
-        std::error_code unknown;
-        sp::detail::require(!std::filesystem::equivalent(input, *output, unknown), "--output would replace ", input);
-      }
+      examples::refuse_overwriting(path, *output);
+      if (table) examples::refuse_overwriting(*table, *output);
       written.emplace(*output);
     }
+    print_assumptions(file, sites, chosen, table.has_value());
     return support::with_backend(line, [&]<class T>(const auto& executor, T) {
       equilibrium found;
       try {

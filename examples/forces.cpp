@@ -98,12 +98,15 @@ int main(int argc, char** argv) {
   line.option("--output", output, "Write each atom's force to this file");
   return line.run(argc, argv, [&] {
     examples::input given = examples::read_input(path, options);
+    if (given.bare_atoms == given.system.positions.size() && given.system.model.kind == support::electrostatics::none) {
+      throw sp::file_error{path, 0, "it has neither Pair Coeffs nor charges, so there is nothing to compute"};
+    }
+    given.notes.push_back(
+        sp::detail::text("pair energies are ", shifted ? "" : "not ", "shifted to zero at their cut-offs (--shifted)"));
     given.system.model.lennard_jones.shifted = given.system.model.coulomb.shifted = shifted;
     std::optional<examples::output_file> file;
     if (output) {
-      std::error_code unknown;
-      sp::detail::require(!std::filesystem::equivalent(path, *output, unknown), "--output would replace the input, ",
-                          path);
+      examples::refuse_overwriting(path, *output);
       file.emplace(*output);
     }
     return support::with_backend(line, [&]<class T>(const auto& executor, T) {

@@ -38,6 +38,12 @@ struct input_options {
   int excluded_bonds = 3;
   double tolerance = 4e-4;
   bool tail = false;
+  std::string pair_style = "auto";
+  std::string ions = "auto";
+  double lennard_jones_14 = 0;
+  double coulomb_14 = 0;
+
+  [[nodiscard]] bool scales_1_4() const { return lennard_jones_14 != 0 || coulomb_14 != 0; }
 
   void add_to(support::command_line& line);
 
@@ -47,8 +53,8 @@ struct input_options {
 struct input {
   support::system system;
   unit_system units;
-  std::vector<std::string> species;  ///< By type.
-  std::vector<std::string> notes;    ///< What the user should know about how the file was understood.
+  std::vector<std::string> species;  ///< By type: an element's symbol, or X.
+  std::vector<std::string> notes;    ///< Every assumption that was made, for the program to print.
   bool has_bonded_terms = false;     ///< Beyond those of rigid waters.
   std::size_t bare_atoms = 0;        ///< Those whose Lennard-Jones parameters nobody gave.
 };
@@ -56,7 +62,7 @@ struct input {
 /// Everything stays in the file's units.
 input read_input(const std::string& path, const input_options& options);
 
-/// Applies the options that do not depend on a file.
+/// Applies the options that do not depend on a file, and adds their notes.
 void choose_methods(input& given, const input_options& options);
 
 }  // namespace examples

@@ -156,7 +156,7 @@ BOOST_AUTO_TEST_CASE(the_columns_of_other_styles_are_not_taken_for_ours) {
   check_refused(replaced(molecule_last, "2 atoms", "2 atoms\n1 bonds") + "Bonds\n1 1 1 2", "there are bonds");
   check_refused(two_atoms("1 1 -3.5 1.5 2.5 0.4\n2 1 3.5 1.5 7.5 -0.4"), "x as in a hybrid style");
   check_refused(two_atoms("1 1 300.0 1.5 2.5 3.5\n2 1 300.0 4.5 5.5 6.5"), "dpd's temperature");
-  check_refused(two_atoms("1 1 0.5 1.5 2.5 1 0.4\n2 2 3.5 1.5 2.5 1 -0.4"), "the type is in column 2");
+  check_refused(two_atoms("1 1 0.5 1.5 2.5 1 0.4\n2 2 3.5 1.5 2.5 1 -0.4"), "column 3 is not a type");
   check_refused(two_atoms("1 1 0 1 2 3 0.0 0.6 0.8\n2 1 0 4 5 6 0.0 0.6 0.8"), "have 9 columns");
   check_refused(replaced(molecule_last, "2 atoms", "2 atoms\n2 ellipsoids"), "has ellipsoids");
   check_refused(replaced(water_data, "# full", "# dielectric: id mol type q x y z"), "atom style \"dielectric\"");

@@ -21,13 +21,15 @@ HYDROXYL = """two atoms
 Masses
 
 1 {mass}
-2 1.008
+2 1
 
 Atoms # charge
 
-7 1 0 10 10 10
+7 1 {charge} 10 10 10
 9 2 0 11 10 10
 """
+
+TABLE = "1 3 8.5 0.9\n2 6 9 0.5\n"
 
 
 def expected(chi, eta, sigma):
@@ -46,8 +48,8 @@ class Charges(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def run_program(self, *words, mass=15.999, table=None, code=0):
-        (self.folder / "pair.data").write_text(HYDROXYL.format(mass=mass))
+    def run_program(self, *words, mass=15.999, charge=0, table=None, code=0):
+        (self.folder / "pair.data").write_text(HYDROXYL.format(mass=mass, charge=charge))
         if table is not None:
             (self.folder / "table.txt").write_text(table)
             words += ("--table", "table.txt")
@@ -67,6 +69,29 @@ class Charges(unittest.TestCase):
             self.assertEqual(first[0], "7")
             self.assertAlmostEqual(float(first[1]), charge, places=5)
 
+    def test_a_table_reads_as_people_save_it(self):
+        def read(table, *words, mass=15.999):
+            return re.findall(r"note: type .*", self.run_program(*words, table=table, mass=mass))
+
+        clean = read(TABLE)
+        self.assertIn("type 1 has electronegativity 3, hardness 8.5 and width 0.9", clean[0])
+        for table in (
+            "Parameters\nType,Chi (eV),Eta (eV),Width\n" + TABLE.replace(" ", ",") + ",,,\n",
+            '"1";"3";"8.5";"0.9"\r\n"2";"6";"9";"0.5"\r\n',
+            "type width hardness electronegativity\n1 0.9 8.5 3\n2 0.5 9 6\n",
+        ):
+            self.assertEqual(read(table), clean)
+        for table in (TABLE.replace(".", ","), TABLE.replace(".", ",").replace(" ", ";")):
+            self.assertEqual(read(table, "--decimal-comma"), clean)
+            self.assertEqual(read(table, "--decimal-comma", mass="15,999"), clean)
+
+    def test_the_total_charge_is_the_files(self):
+        for words, total in (((), -1), (("--total-charge", "0"), 0)):
+            printed = self.run_program("--output", "charges.txt", *words, charge=-1)
+            self.assertIn(f"the total charge is {total}", printed)
+            rows = (self.folder / "charges.txt").read_text().splitlines()[1:]
+            self.assertAlmostEqual(sum(float(row.split()[1]) for row in rows), total)
+
     def test_point_charges_are_indefinite(self):
         self.assertIn("indefinite", self.run_program("--point-charges", "--output", "charges.txt", code=1))
         self.assertFalse((self.folder / "charges.txt").exists())
@@ -74,11 +99,14 @@ class Charges(unittest.TestCase):
     def test_bad_input_is_named(self):
         self.assertIn("type 1 has the mass 39.9", self.run_program(mass=39.9, code=2))
         self.assertIn("need at least", self.run_program("--cutoff", "3", code=2))
-        self.assertIn("would replace", self.run_program("--output", "pair.data", code=2))
+        for name in ("pair.data", "table.txt"):
+            self.assertIn("it is the input", self.run_program("--output", name, table=TABLE, code=2))
         for table, message in (
             ("1 3 8 0.9\n", "no line for type 2"),
             ("1 3 8 0.9\n1 3 8 0.9\n", "table.txt:2: type 1 is listed twice"),
             ("1 3 8\n", "table.txt:1: expected"),
+            (TABLE.replace(".", ","), "--decimal-comma"),
+            ("type chi eta gamma\n" + TABLE, "table.txt:1: expected the headings"),
             ("1 3 8 0\n2 3 0 0\n", "id 9: its hardness"),
         ):
             self.assertIn(message, self.run_program(table=table, code=2))

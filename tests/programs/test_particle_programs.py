@@ -1,14 +1,14 @@
-"""Runs forces, md and own_potential as a user would. Usage: test_particle_programs.py BIN DATA"""
+"""Runs forces, own_potential and md's reading of files as a user would.
 
-import csv
-import json
+Usage: test_particle_programs.py BIN DATA
+"""
+
+import itertools
 import math
 import re
-import signal
 import subprocess
 import sys
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
@@ -52,6 +52,48 @@ def lammps_water(gro):
     )
 
 
+def chain(coefficients, heading="Pair Coeffs", charge=0, bonds=0, masses=(12.011, 15.9994), title="units = real"):
+    """Four atoms of types 1, 2, 1, 2 on a line, 4 Å apart, of which the first `bonds` pairs are bonded."""
+    return "\n".join(
+        [f"{title}\n\n4 atoms\n{bonds} bonds\n2 atom types\n1 bond types"]
+        + [f"0 40 {axis}lo {axis}hi" for axis in "xyz"]
+        + [f"\nMasses\n\n1 {masses[0]}\n2 {masses[1]}\n\n{heading}\n\n{coefficients}\n\nAtoms # full\n"]
+        + [f"{i + 1} 1 {i % 2 + 1} {charge * (-1) ** i} {4 * i} 5 5" for i in range(4)]
+        + (["\nBonds\n"] + [f"{i + 1} 1 {i + 1} {i + 2}" for i in range(bonds)] if bonds else [])
+    )
+
+
+PLAIN = "1 10 2\n2 40 4.5"
+CHARMM = "1 0.1 2 0.05 1.9\n2 0.4 4.5 0.4 4.5"
+
+
+def twelve_six(epsilon, sigma, distance):
+    return 4 * epsilon * ((sigma / distance) ** 12 - (sigma / distance) ** 6)
+
+
+def chain_energy(mixed_sigma=3, cutoff=10):
+    """That of `chain(PLAIN)`."""
+    pairs = [(20, mixed_sigma, 4)] * 3 + [(10, 2, 8), (40, 4.5, 8), (20, mixed_sigma, 12)]
+    return sum(twelve_six(*pair) for pair in pairs if pair[2] < cutoff)
+
+
+def gro_water(title="water", residue="SOL", names=("OW", "HW1", "HW2", "MW"), shape=(0.1, 109.47, 0), ion=None):
+    """Eight waters of one shape: O-H, H-O-H, and O-M or 0."""
+    bond, angle, offset = shape
+    across, along = bond * math.sin(math.radians(angle / 2)), bond * math.cos(math.radians(angle / 2))
+    places = {"OW": (0, 0), "HW1": (across, along), "HW2": (-across, along), "MW": (0, offset)}
+    atoms = [
+        (number, residue, name, (x + dx, y + dy, z))
+        for number, (x, y, z) in enumerate(itertools.product((0.2, 0.55), repeat=3), 1)
+        for name, (dx, dy) in list(zip(names, places.values(), strict=True))[: 4 if offset else 3]
+    ] + ([(9, ion, ion, (1, 1, 1))] if ion else [])
+    lines = [f"{n:5}{group:<5}{name:>5}{n:5}" + "".join(f"{x:10.5f}" for x in at) for n, group, name, at in atoms]
+    return "\n".join([title, str(len(atoms)), *lines, "2.5 2.5 2.5"])
+
+
+TIP3P = (0.09572, 104.52, 0)
+
+
 def number_after(label, text):
     return float(re.search(rf"{label}\s+(\S+)\n", text)[1])
 
@@ -70,10 +112,6 @@ class Programs(unittest.TestCase):
     def write(self, name, text):
         (self.folder / name).write_text(text)
         return name
-
-    def log(self, name):
-        rows = csv.DictReader((self.folder / name).read_text().splitlines())
-        return [{key: float(value) for key, value in row.items()} for row in rows]
 
     def some_water(self, name):
         lines = (DATA / name).read_text().splitlines()
@@ -99,7 +137,7 @@ class Programs(unittest.TestCase):
             kilocalories = number_after("total", self.run_program("forces", data, *options, "--exclude-bonds", 0))
             self.assertLess(kilojoules, -100)
             self.assertAlmostEqual(4.184 * kilocalories / kilojoules, 1, places=4)
-        self.assertIn("bonded terms are not computed", self.run_program("forces", data))
+        self.assertIn("nothing to compute", self.run_program("forces", data, code=2))
         self.assertIn("has bonded terms", self.run_program("md", data, code=2))
 
     def test_bad_input_is_one_line(self):
@@ -111,79 +149,136 @@ class Programs(unittest.TestCase):
             (("forces", water, "--water", "ice"), "tip4p/ice"),
             (("forces", water, "--cutoff", "0"), "cut-off is 0"),
             (("forces", water, "--output", "absent/forces.txt"), "cannot be written"),
-            (("md", "water-5k"), "water-24k"),
-            (("md", self.write("state.json", '{"format": "sparticle md state", "version": 2}')), "version is 2"),
-            *((("md", water, "--time-step", step), f"--time-step is {step}") for step in ("0", "-1", "inf", "nan")),
-            *((("md", water, "--relaxation-time", tau), f"--relaxation-time is {tau}") for tau in ("-1", "inf", "nan")),
-            (("md", water, "--steps", 2**63 - 1), f"--steps is {2**63 - 1}"),
         ):
             message = [line for line in self.run_program(*words, code=2).splitlines() if line.startswith("error")]
             self.assertEqual(len(message), 1)
             self.assertIn(cause, message[0])
 
-    def test_a_continued_run_is_the_same_run(self):
-        water = self.some_water("tip4p-1000.gro")
-        common = ("--precision", "double", "--log-every", 10, "--trajectory-every", 20)
-        start = (water, "--water", "tip4p/2005", "--relaxation-time", 0, "--drift", 1e-9)
-        self.run_program("md", *start, "--steps", 40, "--output", "whole", *common)
-        self.run_program("md", *start, "--steps", 20, "--output", "parts", *common)
-        self.run_program("md", "parts.json", "--steps", 20, "--output", "parts", *common)
-        whole, parts = self.log("whole.csv"), self.log("parts.csv")
-        self.assertEqual([row["step"] for row in parts], [0, 10, 20, 30, 40])
-        self.assertAlmostEqual(whole[-1]["potential"], parts[-1]["potential"], places=4)
-        frames = (self.folder / "parts.xyz").read_text().splitlines()
-        self.assertEqual(len(frames), 3 * 302)
-        self.assertRegex(frames[605], r'^Lattice="31.064 0 0 0 31.064 0 0 0 31.064" Properties=.* Step=40 Time=0.08$')
-
-    def test_ions_in_water_conserve_their_energy(self):
-        lines = (DATA / "spce-1000.gro").read_text().splitlines()
-        ions = [f"    1{name:<5}{name:>5}    1{line[20:]}" for name, line in (("NA", lines[302]), ("CL", lines[305]))]
-        salt = self.write("salt.gro", "\n".join(["salt", "302", *lines[2:302], *ions, lines[-1]]))
-        self.run_program("md", salt, "--steps", 200, "--time-step", 0.001)
-        first, _, last = self.log("md.csv")
-        self.assertGreater(abs(last["potential"] - first["potential"]), 50)
-        self.assertLess(abs(last["conserved"] - first["conserved"]), 2)
-        self.assertEqual(json.loads((self.folder / "md.json").read_text())["charges"][-2:], [1, -1])
-
-    def test_a_state_of_version_1_opens(self):
-        self.run_program("md", Path(__file__).resolve().with_name("state_version_1.json"), "--steps", 0)
-        first = self.log("md.csv")[0]
-        self.assertEqual(first["step"], 50)
-        self.assertAlmostEqual(first["kinetic"], 10 * (0.1**2 + 0.2**2) / 2, places=6)
-        self.assertAlmostEqual(first["potential"], -4 * (0.3**12 - 0.3**6), places=6)
-        self.assertAlmostEqual(first["conserved"], first["kinetic"] + first["potential"] - 1.5, places=6)
-
-    def test_an_interrupt_saves_the_state(self):
-        command = [BIN / "md", "lj-4k", "--steps", "1000000000", "--log-every", "5"]
-        with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True) as running:
-            while running.poll() is None and not ((self.folder / "md.csv").exists() and len(self.log("md.csv")) > 1):
-                time.sleep(0.05)
-            running.send_signal(signal.SIGINT)
-            self.assertIn("interrupted at step", running.communicate(timeout=60)[0])
-        self.assertGreaterEqual(json.loads((self.folder / "md.json").read_text())["step"], 5)
-        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["md.csv", "md.json", "md.xyz"])
-
-    def test_a_run_that_blows_up_keeps_its_files(self):
-        pair = self.write("pair.data", ARGON_PAIR.format(units="metal", x=10.9))
-        self.assertRegex(self.run_program("md", pair, code=1), r"blew up: atom 0: .* \(step 1\)")
-        self.assertEqual(len(self.log("md.csv")), 1)
-        self.assertEqual(json.loads((self.folder / "md.json").read_text())["step"], 0)
-
-    def test_files_of_another_run_are_not_replaced_or_mixed(self):
-        pair = self.write("pair.data", ARGON_PAIR.format(units="real", x=14))
-        self.run_program("md", pair, "--steps", 100)
-        earlier = (self.folder / "md.json").read_text()
-        self.assertIn("md.csv exists", self.run_program("md", pair, code=2))
-        self.run_program("md", "md.json", "--steps", 100)
-        self.assertIn("goes on to step 200", self.run_program("md", self.write("md.json", earlier), code=2))
-        self.assertEqual([row["step"] for row in self.log("md.csv")], [0, 100, 200])
-        self.run_program("md", "md.json", "--steps", 0, "--overwrite")
-        self.assertEqual([row["step"] for row in self.log("md.csv")], [100])
-
     def test_the_water_model_follows_the_title_and_a_wrong_one_is_noted(self):
         water = self.some_water("tip4p-1000.gro")
         self.assertIn("model tip4p/2005", self.run_program("forces", water))
         self.assertIn("that model's are 0.1", self.run_program("forces", water, "--water", "spce"))
+
+    def forces(self, text, *words, code=0):
+        return self.run_program("forces", self.write("system", text), *words, code=code)
+
+    def assert_energy(self, expected, text, *words):
+        self.assertAlmostEqual(number_after("total", self.forces(text, *words)), expected, places=3)
+
+    def state(self, text):
+        self.run_program("md", self.write("system", text), "--steps", 0, "--overwrite")
+        return (self.folder / "md.json").read_text()
+
+    def test_plain_lennard_jones_under_any_of_its_names(self):
+        gmso = "4*epsilon*(-sigma**6/r**6 + sigma**12/r**12)"
+        for style in ("", "lj", gmso, "lj/cut/omp", "lj/cut/coul/debye", "epsilon sigma"):
+            self.assert_energy(chain_energy(), chain(PLAIN, f"Pair Coeffs # {style}"))
+        self.assert_energy(chain_energy(), chain("1 lj/cut 10 2\n2 lj/cut 40 4.5", "Pair Coeffs # hybrid"))
+        self.assert_energy(chain_energy(), chain(PLAIN, "Pair Coeffs # lj/cut", charge=1))
+
+    def test_other_pair_styles_are_refused_by_name(self):
+        for style in (
+            *(f"lj/cut/{end}" for end in ("soft", "coul/debye", "coul/cut", "coul/dsf", "tip4p/long", "dipole/cut")),
+            *("lj/long/coul/long", "lj/charmm/coul/long", "lj/class2", "lj 9-6", "sigma epsilon"),
+        ):
+            self.assertIn(f'"{style}"', self.forces(chain(PLAIN, f"Pair Coeffs # {style}", charge=1), code=2))
+        self.assertIn("class2", self.forces(chain(PLAIN) + "\nBondBond Coeffs\n", code=2))
+        self.assert_energy(chain_energy(), chain(PLAIN, "Pair Coeffs # lj/class2"), "--pair-style", "lj/cut")
+
+    def test_every_coefficient_is_used_or_refused(self):
+        table = "1 1 10 2 {}\n1 2 20 3 6\n2 2 40 4.5 6"
+        self.assert_energy(chain_energy(cutoff=6), chain(table.format(6), "PairIJ Coeffs # lj/cut"))
+        self.assert_energy(chain_energy(cutoff=13), chain(PLAIN, "Pair Coeffs # lj/cut 13"))
+        differing = chain(table.format(9), "PairIJ Coeffs # lj/cut")
+        self.assertIn("cut-offs of their own", self.forces(differing, "--cutoff", 9, code=2))
+        self.assert_energy(chain_energy(), differing, "--pair-style", "lj/cut", "--cutoff", 9)
+        self.assertIn("others none", self.forces(chain(table.format(""), "PairIJ Coeffs # lj/cut"), code=2))
+        for lines in ("1 10 2 6\n2 40 4.5 6", "1 10 2 6 6\n2 40 4.5 6 6"):
+            self.assertIn("no pair style is named", self.forces(chain(lines), code=2))
+        soft = chain("1 10 2 0.5\n2 40 4.5 0.5", "Pair Coeffs # lj/cut/soft")
+        self.assertIn("3 coefficients", self.forces(soft, "--pair-style", "lj/cut", code=2))
+
+    def test_four_coefficients_are_charmms(self):
+        self.assert_energy(chain_energy(mixed_sigma=3.25) / 100, chain(CHARMM))
+        self.assertIn("mixing rule is arithmetic", self.forces(chain(CHARMM)))
+
+    def test_assumptions_are_printed(self):
+        printed = self.forces(chain(PLAIN, bonds=3, charge=1, title="chain").replace(" # full", ""))
+        for words in ("real (A, kcal/mol), assumed", "columns fit full", "rule is geometric", "factors 0, 0, 0"):
+            self.assertIn(words, printed)
+        for words in ("cut off at 10 A", "names no pair style", "bonded terms are not computed", "periodic"):
+            self.assertIn(words, printed)
+
+    def test_1_4_pairs_can_be_scaled(self):
+        self.assert_energy(twelve_six(20, 3, 12) / 2, chain(PLAIN, bonds=3), "--lj-14", 0.5, "--cutoff", 13)
+
+    def test_assumptions_that_plainly_do_not_fit_are_refused(self):
+        flat = chain(PLAIN).replace("0 40 zlo", "-0.5 0.5 zlo").replace(" 5 5", " 5 0")
+        for text, cause in (
+            (chain(PLAIN, masses=(1, 1), title="reduced"), "--units"),
+            (chain("1 0.0104 3.4\n2 0.003 2.8", title="in eV"), "--units"),
+            (chain("1 1 0.34\n2 1 0.28", title="in nm"), "--units"),
+            (chain(PLAIN, title="units = nano"), '"nano"'),
+            (chain("1 1 30\n2 1 30"), "--cutoff"),
+            (flat, "two dimensions"),
+        ):
+            self.assertIn(cause, self.forces(text, code=2))
+
+    def test_a_data_files_tip4p_is_not_computed_with_three_sites(self):
+        bare = lammps_water(DATA / "tip4p-1000.gro")
+        charged = re.sub(r"(?m)^(\d+ \d+ (1|2)) 0 ", lambda m: f"{m[1]} {-1.1128 if m[2] == '1' else 0.5564} ", bare)
+        self.assertIn("--water tip4p/2005", self.forces(charged, code=2))
+
+    def test_a_water_model_replaces_all_of_a_tables_water(self):
+        bare = lammps_water(DATA / "spce-1000.gro")
+        table = bare + "\n\nPairIJ Coeffs\n\n1 1 0.15 3.15\n1 2 0.08 1.8\n2 2 0.046 0.4\n"
+        self.assert_energy(number_after("total", self.forces(bare, "--water", "spce")), table, "--water", "spce")
+
+    def test_a_water_model_must_have_the_files_shape(self):
+        for text, model in (
+            *((gro_water(title), "spce") for title in ("POPC", "OPC3", "top cell", "was OPC", "TIP3P", "SPC/E water")),
+            (gro_water("SPC water"), "spc"),
+            (gro_water(shape=TIP3P), "tip3p"),
+            (gro_water(residue="TP3", shape=TIP3P), "tip3p"),
+            (gro_water(residue="TIP3P", shape=TIP3P), "tip3p"),
+            (gro_water("TIP3P", shape=(0.09572, 104.52, 0.0125)), "tip4p-ew"),
+            (gro_water("TIP4P", shape=(0.09572, 104.52, 0.01577)), "tip4p/ice"),
+            (gro_water(shape=(0.08724, 103.6, 0.01594)), "opc"),
+        ):
+            self.assertIn(f"have the model {model},", self.forces(text))
+        for text, cause in (
+            (gro_water("OPC3", shape=(0.09789, 109.47, 0)), "the shape of no model"),
+            (gro_water("TIP4P-D", shape=(0.09572, 104.52, 0.01546)), "tip4pd"),
+            (gro_water("TIP4P", shape=TIP3P), "four sites"),
+            (gro_water("SPC or SPC/E"), "several"),
+            (gro_water(residue="H2S"), '"H2S"'),
+            (gro_water(ion="CL2"), '"CL2"'),
+        ):
+            self.assertIn(cause, self.forces(text, code=2))
+
+    def test_ions_follow_the_water_model(self):
+        self.assertIn("sigma 0.215954 nm", self.forces(gro_water(ion="NA")))
+        self.assertIn("sigma 0.243928 nm", self.forces(gro_water(shape=TIP3P, ion="SOD")))
+        opc = gro_water(shape=(0.08724, 103.6, 0.01594), ion="NA")
+        self.assertIn("--ions", self.forces(opc, code=2))
+        self.assertIn("for tip4p-ew water", self.forces(opc, "--ions", "tip4p-ew"))
+
+    def test_heavy_water_has_its_masses(self):
+        for text in (gro_water(residue="D2O"), gro_water(names=("OW", "DW1", "DW2", ""))):
+            self.assertEqual(self.state(text).count("2.014102"), 16)
+        self.assertIn("for 8 atoms of deuterium", self.forces(gro_water(residue="HDO")))
+
+    def test_species_are_elements(self):
+        for masses, symbols in (((12.011, 35.5), ["C", "Cl"]), ((14.027, 39.948), ["X", "Ar"])):
+            self.state(chain(CHARMM, masses=masses))
+            frame = (self.folder / "md.xyz").read_text().splitlines()
+            self.assertEqual([line.split()[0] for line in frame[2:4]], symbols)
+
+    def test_the_input_is_never_written_over(self):
+        text = chain(PLAIN)
+        (self.folder / "link").symlink_to(self.write("system", text))
+        self.assertIn("it is the input", self.forces(text, "--output", "link", code=2))
+        self.assertEqual((self.folder / "system").read_text(), text)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ class atom_style_evidence {
     }
     if (columns() == 5) return atom_style::atomic;
     if (columns() == 7) {
-      if (!third_is_type_ && second_is_type_) refuse(in, "the type is in column 2, and full has it in column 3");
+      if (!third_is_type_ && second_is_type_) refuse(in, "column 3 is not a type throughout, as it is in full");
       if (second_is_type_ && !has_bonds_ && fourth_.least > 0) {
         refuse(in, "the columns could be those of full or of sphere");
       }

@@ -1,0 +1,142 @@
+#pragma once
+
+// The parameters of each atom type for `charges`, in Å and eV.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sparticle/io/detail/scanner.hpp>
+#include <sparticle/io/system_file.hpp>
+
+#include "examples/elements.hpp"
+#include "examples/file_notes.hpp"
+
+namespace examples {
+
+namespace sp = sparticle;
+
+struct site {
+  std::string name;  ///< Empty for a type that has no parameters, and no atoms.
+  double electronegativity = 0;
+  double hardness = 0;
+  double width = 0;
+};
+
+/// Values to try the program with, not a fitted force field.
+inline std::vector<site> sites_by_mass(const sp::system_file& file, const std::string& path) {
+  const std::array known{site{"H", 4.528, 13.890, 0.31}, site{"C", 5.343, 10.126, 0.76}, site{"N", 6.899, 11.760, 0.71},
+                         site{"O", 8.741, 13.364, 0.66}};
+  if (file.masses.empty() || has_unit_masses(file)) {
+    throw sp::file_error{path, 0, "there are no masses to tell the elements by, or all are 1; give --table"};
+  }
+  std::vector<site> sites(file.type_count);
+  for (const int type : file.types) {
+    if (!sites[type].name.empty()) continue;
+    const std::string_view symbol = element_of_mass(file.masses[type]);
+    const auto* const found =
+        std::find_if(known.begin(), known.end(), [&](const site& each) { return each.name == symbol; });
+    if (found == known.end()) {
+      throw sp::file_error{path, 0,
+                           sp::detail::text("type ", type + 1, " has the mass ", file.masses[type],
+                                            ", not that of H, C, N or O; give --table")};
+    }
+    sites[type] = *found;
+  }
+  return sites;
+}
+
+/// The cells of the current line, which semicolons, tabs, blanks or commas divide. Empty ones at the end are left out.
+inline std::vector<std::string_view> cells_of(const sp::detail::scanner& in) {
+  std::string_view rest = in.line();
+  const auto has = [&](char letter) { return rest.find(letter) != std::string_view::npos; };
+  // In "1 5,3 10,1 0,7" the commas are decimal, whether or not the option says so.
+  const bool commas_divide =
+      has(',') && !(in.words().size() >= 4 && in.words()[0].find(',') == std::string_view::npos &&
+                    in.words()[1].find_first_of("0123456789") != std::string_view::npos);
+  const bool tabs_divide = has('\t') && in.words().size() > 4 && std::ranges::count(sp::detail::trim(rest), '\t') >= 3;
+  if (!has(';') && !commas_divide && !tabs_divide) return in.words();
+  const char divider = has(';') ? ';' : commas_divide ? ',' : '\t';
+  std::vector<std::string_view> cells;
+  while (!rest.empty()) {
+    const std::size_t quoted = rest.starts_with('"') ? rest.find('"', 1) : 0;
+    const std::size_t end = std::min(rest.find(divider, quoted), rest.size());
+    std::string_view cell = sp::detail::trim(rest.substr(0, end));
+    if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"'))
+      cell = sp::detail::trim(cell.substr(1, cell.size() - 2));
+    cells.push_back(cell);
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+/// Where the type, electronegativity, hardness and width are, if the cells are headings for them.
+inline std::optional<std::array<std::size_t, 4>> columns_headed(const sp::detail::scanner& in,
+                                                                std::vector<std::string_view> cells) {
+  constexpr std::array<std::array<std::string_view, 2>, 4> names{
+      {{"type", "atom"}, {"electroneg", "chi"}, {"hard", "eta"}, {"width", "sigma"}}};
+  std::erase_if(cells, [](std::string_view cell) { return cell.starts_with('(') || cell.starts_with('['); });
+  std::array<std::size_t, 4> columns{};
+  std::size_t named = 0;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const auto found = std::ranges::find_if(cells, [&](std::string_view cell) {
+      return std::ranges::any_of(names[i],
+                                 [&](std::string_view name) { return sp::detail::lower_case(cell).starts_with(name); });
+    });
+    columns[i] = static_cast<std::size_t>(found - cells.begin());
+    named += found != cells.end() ? 1 : 0;
+  }
+  if (named == 4 && cells.size() == 4) return columns;
+  if (named > 1) {
+    in.fail("expected the headings type, electronegativity, hardness and width, found ",
+            sp::detail::quote(sp::detail::trim(in.line())));
+  }
+  return {};
+}
+
+/// Reads a line for each type, by number or label. A title and column headings may come first. With
+/// `decimal_comma` a line may have either decimal mark, since the option may be meant for the data file.
+inline std::vector<site> read_charge_table(const std::string& path, const sp::system_file& file, bool decimal_comma) {
+  sp::detail::scanner in{std::filesystem::path{path}};
+  in.comments_start_with('#');
+  std::vector<site> sites(file.type_count);
+  std::array<std::size_t, 4> columns{0, 1, 2, 3};
+  bool begun = false;
+  while (in.next_record()) {
+    const std::vector<std::string_view> cells = cells_of(in);
+    if (cells.empty()) continue;
+    const auto is_number = [](std::string_view cell) {
+      return sp::detail::parse_real(cell, '.') || sp::detail::parse_real(cell, ',');
+    };
+    if (!begun && std::ranges::count_if(cells, is_number) < 2) {
+      columns = columns_headed(in, cells).value_or(columns);
+      continue;
+    }
+    begun = true;
+    if (cells.size() != 4) {
+      in.fail("expected \"type electronegativity hardness width\", found ",
+              sp::detail::quote(sp::detail::trim(in.line())));
+    }
+    in.use_decimal_comma(decimal_comma && in.line().find('.') == std::string_view::npos);
+    const std::string_view name = cells[columns[0]];
+    const auto label = std::ranges::find(file.type_names, name);
+    site& entry = sites[label != file.type_names.end() ? label - file.type_names.begin()
+                                                       : in.integer(name, "the type", 1, file.type_count) - 1];
+    if (!entry.name.empty()) in.fail("type ", name, " is listed twice");
+    entry = {std::string{name}, in.number(cells[columns[1]], "the electronegativity"),
+             in.number(cells[columns[2]], "the hardness"), in.number(cells[columns[3]], "the width")};
+    if (entry.width < 0) in.fail("the width is ", entry.width, "; it must be 0 or more");
+  }
+  for (const int type : file.types) {
+    if (sites[type].name.empty()) in.fail_at(0, "there is no line for type ", type + 1);
+  }
+  return sites;
+}
+
+}  // namespace examples

@@ -1,0 +1,278 @@
+#pragma once
+
+// The force field of a LAMMPS data file. What the file states is computed or refused; what it leaves to LAMMPS's input
+// script comes from the options or LAMMPS's defaults, and gets a note.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sparticle/io/detail/scanner.hpp>
+#include <sparticle/io/system_file.hpp>
+#include <sparticle/particles/topology.hpp>
+
+#include "examples/elements.hpp"
+#include "examples/input.hpp"
+#include "examples/pair_styles.hpp"
+#include "examples/water_input.hpp"
+
+namespace examples {
+
+/// The oxygens that have two bonds, both to hydrogens of any isotope with no other.
+inline std::vector<sp::water_molecule> find_waters(const sp::system_file& file) {
+  if (file.masses.empty() || file.bonds.empty()) return {};
+  const sp::detail::adjacency bonded{file.positions.size(), file.bonds};
+  const auto is = [&](int atom, double mass, int bonds) {
+    return std::abs(file.masses[file.types[atom]] - mass) < 0.1 &&
+           bonded.offsets[atom + 1] - bonded.offsets[atom] == bonds;
+  };
+  const auto is_hydrogen = [&](int atom) { return is(atom, 1, 1) || is(atom, 2, 1) || is(atom, 3, 1); };
+  std::vector<sp::water_molecule> waters;
+  for (int atom = 0; atom < std::ssize(file.positions); ++atom) {
+    if (!is(atom, 16, 2)) continue;
+    const std::array ends{bonded.partners[bonded.offsets[atom]], bonded.partners[bonded.offsets[atom] + 1]};
+    if (is_hydrogen(ends[0]) && is_hydrogen(ends[1])) waters.push_back({atom, ends});
+  }
+  return waters;
+}
+
+/// Fills `result` from a LAMMPS data file.
+class lammps_input {
+ public:
+  lammps_input(const sp::system_file& file, const std::string& path, const input_options& options, input& result)
+      : file_{file},
+        path_{path},
+        options_{options},
+        result_{result},
+        stated_{style_stated_in(file, options.file.decimal_comma ? ',' : '.')},
+        waters_{find_waters(file)} {}
+
+  void read() {
+    take_atoms();
+    check_style();
+    take_coefficients();
+    take_cutoff();
+    choose_coulomb();
+    if (options_.water) {
+      sp::detail::require(!waters_.empty(), "--water: by its masses and bonds, ", path_, " has no water");
+      result_.system.topology.waters = waters_;
+      apply_water_model(result_, water_named(*options_.water), "as --water says, in place of the file's parameters");
+    }
+    take_bonds();
+    result_.bare_atoms =
+        file_.pair_coefficients.empty() ? file_.positions.size() - 3 * result_.system.topology.waters.size() : 0;
+    if (result_.bare_atoms > 0) {
+      note("the file has no Pair Coeffs, so ", result_.bare_atoms, " atoms have no Lennard-Jones term");
+    }
+  }
+
+ private:
+  static constexpr const char* to_impose =
+      "; to compute plain 12-6 Lennard-Jones from the first two coefficients, give --pair-style";
+
+  template <class... Parts>
+  void note(const Parts&... parts) {
+    result_.notes.push_back(sp::detail::text(parts...));
+  }
+
+  template <class... Parts>
+  [[noreturn]] void refuse(std::size_t line, const Parts&... parts) const {
+    throw sp::file_error{path_, line, sp::detail::text(parts...)};
+  }
+
+  [[nodiscard]] bool imposed() const { return options_.pair_style != "auto"; }
+  [[nodiscard]] std::string style_name() const { return sp::detail::quote(stated_.name); }
+  [[nodiscard]] bool has_section(std::string_view name) const {
+    return std::ranges::find(file_.skipped, name) != file_.skipped.end();
+  }
+
+  void take_atoms() {
+    support::system& system = result_.system;
+    system.positions = file_.positions;
+    system.velocities = file_.velocities;
+    system.topology = {.types = file_.types, .charges = file_.charges};
+    system.topology.charges.resize(file_.positions.size());
+    for (const int type : file_.types) {
+      if (!file_.masses.empty()) system.masses.push_back(file_.masses[type]);
+    }
+    // Readers of trajectories know only the elements' symbols, and X.
+    for (int type = 0; type < file_.type_count; ++type) {
+      std::string_view symbol =
+          file_.masses.empty() || result_.units.nanometres == 0 ? "" : element_of_mass(file_.masses[type]);
+      if (symbol.empty() && !file_.type_names.empty() && is_element(file_.type_names[type]))
+        symbol = file_.type_names[type];
+      result_.species.emplace_back(symbol.empty() ? "X" : symbol);
+    }
+  }
+
+  /// Refuses a potential other than plain 12-6, and finds what the later columns mean.
+  void check_style() {
+    if (file_.pair_coefficients.empty()) return;
+    if (stated_.known) columns_ = stated_.known->columns;
+    const bool is_vague = stated_.name.empty() || (stated_.known && columns_ == later_columns::unknown);
+    if (is_vague && has_charmm_columns(file_.pair_coefficients)) columns_ = later_columns::one_four;
+    if (imposed()) {
+      if (is_vague && columns_ == later_columns::unknown) columns_ = later_columns::cutoff;
+      note("the pair style is ", options_.pair_style, ", as --pair-style says",
+           stated_.name.empty() ? "" : "; the file's is " + style_name());
+    } else if (stated_.name.empty()) {
+      if (has_section("bondbond coeffs")) {
+        refuse(0, "it names no pair style, and its BondBond Coeffs are those of class2, whose Lennard-Jones is 9-6",
+               to_impose);
+      }
+      note("the file names no pair style, so its coefficients are taken as epsilon and sigma of 12-6 Lennard-Jones");
+    } else if (!stated_.known) {
+      refuse(0, "its pair style is ", style_name(), ", which this program does not have", to_impose);
+    } else if (stated_.known->columns == later_columns::one_four) {
+      refuse(0, "its pair style is ", style_name(), ", whose switch this program does not have", to_impose);
+    } else {
+      note("the pair style is the file's, ", style_name());
+    }
+  }
+
+  void take_coefficients() {
+    support::model& model = result_.system.model;
+    const auto types = static_cast<std::size_t>(file_.type_count);
+    model.sigma = model.epsilon = std::vector<double>(types);
+    const auto& lines = file_.pair_coefficients;
+    if (std::ranges::any_of(lines, [](const auto& line) { return line.types[0] != line.types[1]; })) {
+      model.table.resize(types, std::vector<sp::sigma_epsilon>(types));
+    }
+    for (const sp::pair_coefficients& line : lines) {
+      const std::vector<double>& values = line.values;
+      if (!line.words.empty() && !stated_.on_each_line && !(imposed() && find_pair_style(line.words))) {
+        refuse(line.line, "the coefficients have ", sp::detail::quote(line.words),
+               " among them, and this program has one pair style for all");
+      }
+      if (values.size() < 2 || values[0] < 0 || values[1] < 0) {
+        refuse(line.line, "the coefficients do not start with an epsilon and a sigma of 0 or more");
+      }
+      const auto [first, second] = line.types;
+      if (!model.table.empty()) model.table[first][second] = model.table[second][first] = {values[1], values[0]};
+      if (first != second) continue;
+      model.epsilon[first] = values[0];
+      model.sigma[first] = values[1];
+    }
+    const bool charmm = columns_ == later_columns::one_four || has_section("cmap");
+    if (!charmm) model.lennard_jones.rule = sp::combination_rule::geometric;
+    if (charmm) {
+      note("the force field is CHARMM's, which mixes arithmetically; its switch is not applied, and its 1-4 values ",
+           "belong to the dihedrals");
+    }
+  }
+
+  /// Accounts for every column after epsilon and sigma.
+  void take_cutoff() {
+    const std::set<int> used{file_.types.begin(), file_.types.end()};
+    std::set<double> cutoffs;
+    bool some_have_none = false;
+    for (const sp::pair_coefficients& line : file_.pair_coefficients) {
+      const std::size_t later = line.values.size() - 2;
+      if (later > 0 && imposed() && options_.cutoff)
+        return note("the coefficients after epsilon and sigma are ignored");
+      const bool has_cutoff = (later == 1 && columns_ == later_columns::cutoff) ||
+                              ((later == 1 || later == 2) && columns_ == later_columns::two_cutoffs);
+      if (later > 0 && !has_cutoff && !(later == 2 && columns_ == later_columns::one_four)) {
+        refuse(line.line, "there are ", line.values.size(), " coefficients, and ",
+               stated_.name.empty() ? "no pair style is named to say what they are"
+                                    : "this program cannot use them for the style " + style_name(),
+               to_impose, " and --cutoff");
+      }
+      if (line.values[0] == 0 || !used.contains(line.types[0]) || !used.contains(line.types[1])) continue;
+      if (has_cutoff && line.values[2] <= 0)
+        refuse(line.line, "the cut-off is ", line.values[2], "; it must be positive");
+      if (has_cutoff) cutoffs.insert(line.values[2]);
+      some_have_none = some_have_none || !has_cutoff;
+    }
+    if (some_have_none && stated_.cutoff) {
+      cutoffs.insert(*stated_.cutoff);
+    } else if (some_have_none && !cutoffs.empty() && options_.cutoff != *cutoffs.begin()) {
+      refuse(0, "some pairs of types have a cut-off of their own, ", *cutoffs.begin(),
+             ", and others none; this program has one for all, so give that as --cutoff");
+    }
+    if (cutoffs.size() > 1) {
+      refuse(0, "its pairs of types have cut-offs of their own, from ", *cutoffs.begin(), " to ", *cutoffs.rbegin(),
+             ", and this program has one for all; to impose one, give --pair-style and --cutoff");
+    }
+    if (cutoffs.empty()) return;
+    result_.system.model.lennard_jones.cutoff = *cutoffs.begin();
+    note("the file states a cut-off of ", *cutoffs.begin(), options_.cutoff ? ", which --cutoff replaces" : "");
+  }
+
+  /// A file keeps the charge of TIP4P's fourth site on the oxygen, so only the charges' values give the model away.
+  void refuse_hidden_sites() const {
+    for (const sp::water_model& model : known_waters()) {
+      const auto has_its_charges = [&](const sp::water_molecule& water) {
+        return std::abs(file_.charges[water.hydrogens[0]] - model.hydrogen_charge) < 1e-4 &&
+               std::abs(file_.charges[water.oxygen] + 2 * model.hydrogen_charge) < 2e-4;
+      };
+      if (model.geometry.site_offset == 0 || std::ranges::none_of(waters_, has_its_charges)) continue;
+      refuse(0, "its waters have the charges of ", model.name, ", whose fourth site is not in the file; give --water ",
+             model.name, ", or --pair-style lj/cut/coul/long for three sites");
+    }
+  }
+
+  void choose_coulomb() {
+    const std::optional<pair_style> style = imposed() ? find_pair_style(options_.pair_style) : stated_.known;
+    const coulomb_form form = style ? style->coulomb : coulomb_form::unstated;
+    const bool charged = std::ranges::any_of(file_.charges, [](double charge) { return charge != 0; });
+    if (!charged && !options_.water) return;
+    if (form == coulomb_form::short_range) {
+      refuse(0, "its pair style is ", style_name(),
+             ", whose Coulomb term ends at a cut-off, and this program has only ",
+             "the whole Ewald sum; to compute that, give --pair-style lj/cut/coul/long");
+    }
+    if (form == coulomb_form::four_site_water &&
+        (!options_.water || water_named(*options_.water).geometry.site_offset == 0)) {
+      refuse(0, "its pair style is ", style_name(), ", and the file does not say where water's fourth site is; name a ",
+             "four-site model with --water");
+    }
+    if (form == coulomb_form::none && options_.water) {
+      sp::detail::require(!imposed(), "--water needs a Coulomb term, and --pair-style lj/cut has none");
+      note("lj/cut has no Coulomb term, but --water brings one, for all charges");
+    } else if (form == coulomb_form::none) {
+      std::ranges::fill(result_.system.topology.charges, 0);
+      note("lj/cut has no Coulomb term, so the file's charges are ignored (--pair-style lj/cut/coul/long)");
+    }
+    if (form == coulomb_form::unstated && !options_.water) refuse_hidden_sites();
+  }
+
+  void take_bonds() {
+    sp::topology& atoms = result_.system.topology;
+    const std::size_t rigid = atoms.waters.size();
+    result_.has_bonded_terms =
+        file_.bonds.size() > 2 * rigid || file_.angle_count > rigid || file_.dihedral_count + file_.improper_count > 0;
+    if (result_.has_bonded_terms) {
+      note("bonded terms are not computed: the file has ", file_.bonds.size(), " bonds, ", file_.angle_count,
+           " angles, ", file_.dihedral_count, " dihedrals and ", file_.improper_count, " impropers");
+    }
+    if (file_.bonds.empty()) return note("there are no bonds, so no 1-2, 1-3 or 1-4 pairs are excluded or scaled");
+    const int depth = options_.excluded_bonds;
+    const std::vector<sp::atom_pair> excluded = sp::exclude_bonded(file_.bonds, depth);
+    atoms.exclusions.insert(atoms.exclusions.end(), excluded.begin(), excluded.end());
+    if (options_.scales_1_4())
+      atoms.scaled_pairs = sp::scale_bonded(file_.bonds, 3, options_.lennard_jones_14, options_.coulomb_14);
+    const auto factors = [&](double third) {
+      return sp::detail::text(depth < 1 ? 1 : 0, ", ", depth < 2 ? 1 : 0, ", ", depth < 3 ? 1 : third);
+    };
+    note("1-2, 1-3 and 1-4 pairs have the factors ", factors(options_.lennard_jones_14), " for Lennard-Jones and ",
+         factors(options_.coulomb_14), " for Coulomb (--exclude-bonds, --lj-14, --coulomb-14)");
+    if (depth > 3) note("pairs up to ", depth, " bonds apart are excluded");
+  }
+
+  const sp::system_file& file_;
+  const std::string& path_;
+  const input_options& options_;
+  input& result_;
+  stated_style stated_;
+  std::vector<sp::water_molecule> waters_;
+  later_columns columns_ = later_columns::unknown;
+};
+
+}  // namespace examples
