@@ -56,9 +56,9 @@ inline std::vector<std::string_view> cells_of(const sp::detail::scanner& in) {
   std::string_view rest = in.line();
   const auto has = [&](char letter) { return rest.find(letter) != std::string_view::npos; };
   // In "1 5,3 10,1 0,7" the commas are decimal, whether or not the option says so.
-  const bool commas_divide =
-      has(',') && !(in.words().size() >= 4 && in.words()[0].find(',') == std::string_view::npos &&
-                    in.words()[1].find_first_of("0123456789") != std::string_view::npos);
+  const bool blanks_divide = in.words().size() >= 4 && in.words()[0].find(',') == std::string_view::npos &&
+                             in.words()[1].find_first_of("0123456789") != std::string_view::npos;
+  const bool commas_divide = has(',') && !blanks_divide;
   const bool tabs_divide = has('\t') && in.words().size() > 4 && std::ranges::count(sp::detail::trim(rest), '\t') >= 3;
   if (!has(';') && !commas_divide && !tabs_divide) return in.words();
   const char divider = has(';') ? ';' : commas_divide ? ',' : '\t';
@@ -76,9 +76,14 @@ inline std::vector<std::string_view> cells_of(const sp::detail::scanner& in) {
   return cells;
 }
 
-/// Where the type, electronegativity, hardness and width are, if the cells are headings for them.
-inline std::optional<std::array<std::size_t, 4>> columns_headed(const sp::detail::scanner& in,
-                                                                std::vector<std::string_view> cells) {
+/// Where a table has the type, electronegativity, hardness and width.
+struct table_layout {
+  std::array<std::size_t, 4> columns{0, 1, 2, 3};
+  std::size_t most_cells = 4;
+};
+
+/// The layout that the cells give, if they are headings.
+inline std::optional<table_layout> layout_headed(const sp::detail::scanner& in, std::vector<std::string_view> cells) {
   constexpr std::array<std::array<std::string_view, 2>, 4> names{
       {{"type", "atom"}, {"electroneg", "chi"}, {"hard", "eta"}, {"width", "sigma"}}};
   std::erase_if(cells, [](std::string_view cell) { return cell.starts_with('(') || cell.starts_with('['); });
@@ -92,7 +97,7 @@ inline std::optional<std::array<std::size_t, 4>> columns_headed(const sp::detail
     columns[i] = static_cast<std::size_t>(found - cells.begin());
     named += found != cells.end() ? 1 : 0;
   }
-  if (named == 4 && cells.size() == 4) return columns;
+  if (named == 4) return table_layout{columns, cells.size()};
   if (named > 1) {
     in.fail("expected the headings type, electronegativity, hardness and width, found ",
             sp::detail::quote(sp::detail::trim(in.line())));
@@ -106,7 +111,7 @@ inline std::vector<site> read_charge_table(const std::string& path, const sp::sy
   sp::detail::scanner in{std::filesystem::path{path}};
   in.comments_start_with('#');
   std::vector<site> sites(file.type_count);
-  std::array<std::size_t, 4> columns{0, 1, 2, 3};
+  table_layout layout;
   bool begun = false;
   while (in.next_record()) {
     const std::vector<std::string_view> cells = cells_of(in);
@@ -114,18 +119,20 @@ inline std::vector<site> read_charge_table(const std::string& path, const sp::sy
     const auto is_number = [](std::string_view cell) {
       return sp::detail::parse_real(cell, '.') || sp::detail::parse_real(cell, ',');
     };
-    if (!begun && std::ranges::count_if(cells, is_number) < 2) {
-      columns = columns_headed(in, cells).value_or(columns);
+    if (!begun && !is_number(cells[0]) && std::ranges::count_if(cells, is_number) < 2) {
+      layout = layout_headed(in, cells).value_or(layout);
       continue;
     }
     begun = true;
-    if (cells.size() != 4) {
+    const std::array<std::size_t, 4>& columns = layout.columns;
+    if (cells.size() <= std::ranges::max(columns) || cells.size() > layout.most_cells) {
       in.fail("expected \"type electronegativity hardness width\", found ",
               sp::detail::quote(sp::detail::trim(in.line())));
     }
     in.use_decimal_comma(decimal_comma && in.line().find('.') == std::string_view::npos);
-    const std::string_view name = cells[columns[0]];
+    std::string_view name = cells[columns[0]];
     const auto label = std::ranges::find(file.type_names, name);
+    if (name.ends_with(".0")) name.remove_suffix(2);  // As NumPy and pandas write a whole number among others.
     site& entry = sites[label != file.type_names.end() ? label - file.type_names.begin()
                                                        : in.integer(name, "the type", 1, file.type_count) - 1];
     if (!entry.name.empty()) in.fail("type ", name, " is listed twice");

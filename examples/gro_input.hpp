@@ -17,7 +17,7 @@
 #include <sparticle/io/detail/scanner.hpp>
 #include <sparticle/io/system_file.hpp>
 
-#include "examples/input.hpp"
+#include "examples/input_builder.hpp"
 #include "examples/water_input.hpp"
 
 namespace examples {
@@ -52,22 +52,21 @@ inline const std::map<std::string, std::string, std::less<>>& water_residues() {
 }
 
 /// Fills `result` from a .gro file.
-class gro_input {
+class gro_input : input_builder {
  public:
-  gro_input(const sp::system_file& file, const std::string& path, const input_options& options, input& result)
-      : file_{file}, path_{path}, options_{options}, result_{result} {}
+  explicit gro_input(const input_builder& given) : input_builder{given} {}
 
   void read() {
-    for (std::size_t atom = 0; atom < file_.positions.size();) {
+    for (std::size_t atom = 0; atom < file.positions.size();) {
       atom += water_residues().contains(residue_of(atom)) ? add_water(atom) : add_free_atom(atom);
     }
-    if (result_.system.topology.waters.empty()) {
-      sp::detail::require(!options_.water, "--water: ", path_, " has no water");
+    if (result.system.topology.waters.empty()) {
+      sp::detail::require(!options.water, "--water: ", path, " has no water");
       return set_free_atoms(ion_sets[0]);
     }
     const auto [water, reason] = choose_water();
     set_free_atoms(water.name);
-    apply_water_model(result_, water, reason);
+    apply_water_model(result, water, reason);
     note("the masses in water are ", oxygen_mass, " and ", hydrogen_mass,
          deuterons_ > 0 ? sp::detail::text(", and ", deuterium_mass, " for ", deuterons_, " atoms of deuterium") : "");
     if (!sites_.empty())
@@ -79,24 +78,14 @@ class gro_input {
   static constexpr double hydrogen_mass = 1.008;
   static constexpr double deuterium_mass = 2.014102;
 
-  template <class... Parts>
-  void note(const Parts&... parts) {
-    result_.notes.push_back(sp::detail::text(parts...));
-  }
-
-  template <class... Parts>
-  [[noreturn]] void refuse(std::size_t line, const Parts&... parts) const {
-    throw sp::file_error{path_, line, sp::detail::text(parts...)};
-  }
-
-  [[nodiscard]] std::string name_of(std::size_t atom) const { return plain_name(file_.type_names[file_.types[atom]]); }
-  [[nodiscard]] std::string residue_of(std::size_t atom) const { return plain_name(file_.residue_names[atom]); }
+  [[nodiscard]] std::string name_of(std::size_t atom) const { return plain_name(file.type_names[file.types[atom]]); }
+  [[nodiscard]] std::string residue_of(std::size_t atom) const { return plain_name(file.residue_names[atom]); }
 
   /// Returns the atom's index in the system.
   int keep(std::size_t atom, int type, double charge, double mass) {
-    support::system& system = result_.system;
-    system.positions.push_back(file_.positions[atom]);
-    if (!file_.velocities.empty()) system.velocities.push_back(file_.velocities[atom]);
+    support::system& system = result.system;
+    system.positions.push_back(file.positions[atom]);
+    if (!file.velocities.empty()) system.velocities.push_back(file.velocities[atom]);
     system.topology.types.push_back(type);
     system.topology.charges.push_back(charge);
     system.masses.push_back(mass);
@@ -111,10 +100,10 @@ class gro_input {
     std::size_t sites = 0;
     std::size_t heavy = 0;
     std::size_t atom = first;
-    for (; atom < file_.positions.size() && file_.residue_names[atom] == file_.residue_names[first]; ++atom) {
+    for (; atom < file.positions.size() && file.residue_names[atom] == file.residue_names[first]; ++atom) {
       const std::string name = name_of(atom);
       if (name.starts_with('m') || name.starts_with("ep") || name.starts_with("lp") || name == "om") {
-        sites_.push_back(file_.positions[atom]);
+        sites_.push_back(file.positions[atom]);
         ++sites;
       } else if (name.starts_with('o') && oxygens.empty()) {
         oxygens.push_back(keep(atom, 0, 0, oxygen_mass));
@@ -126,19 +115,19 @@ class gro_input {
         break;
       }
     }
-    const std::string quoted = sp::detail::quote(file_.residue_names[first]);
+    const std::string quoted = sp::detail::quote(file.residue_names[first]);
     if (oxygens.empty() || hydrogens.size() != 2) {
-      refuse(file_.lines[first], "residue ", quoted, " is water, but its atoms here are not one O and two H or D");
+      refuse(file.lines[first], "residue ", quoted, " is water, but its atoms here are not one O and two H or D");
     }
-    if (sites > 1) refuse(file_.lines[first], "this water has ", 3 + sites, " sites, and the models here have 3 or 4");
+    if (sites > 1) refuse(file.lines[first], "this water has ", 3 + sites, " sites, and the models here have 3 or 4");
     if (heavy == 0 && (residue == "hdo" || residue == "hod")) {
       if (!guessed_deuterium_) note("no atom of residue ", quoted, " is named D, so the second hydrogen is deuterium");
       guessed_deuterium_ = true;
-      result_.system.masses[hydrogens[1]] = deuterium_mass;
+      result.system.masses[hydrogens[1]] = deuterium_mass;
       heavy = 1;
     }
     deuterons_ += heavy;
-    result_.system.topology.waters.push_back({oxygens[0], {hydrogens[0], hydrogens[1]}});
+    result.system.topology.waters.push_back({oxygens[0], {hydrogens[0], hydrogens[1]}});
     if (const std::string& model = water_residues().at(residue); !model.empty()) residue_models_.insert(model);
     return atom - first;
   }
@@ -153,9 +142,9 @@ class gro_input {
       return is_its(name.substr(0, name.find_first_of("0123456789"))) && (is_its(residue) || residue == "ion");
     });
     if (known == free_atoms.end()) {
-      refuse(file_.lines[atom], "a .gro file has no force field, and there is none here for atom ",
-             sp::detail::quote(file_.type_names[file_.types[atom]]), " of residue ",
-             sp::detail::quote(file_.residue_names[atom]), "; there is for water, NA, K, CL and AR");
+      refuse(file.lines[atom], "a .gro file has no force field, and there is none here for atom ",
+             sp::detail::quote(file.type_names[file.types[atom]]), " of residue ",
+             sp::detail::quote(file.residue_names[atom]), "; there is for water, NA, K, CL and AR");
     }
     const auto type = std::ranges::find(free_types_, known) - free_types_.begin();
     if (type == std::ssize(free_types_)) free_types_.push_back(known);
@@ -165,7 +154,7 @@ class gro_input {
 
   /// An ion's parameters are fitted to one water model.
   void set_free_atoms(std::string_view water) {
-    const std::string_view set = options_.ions == "auto" ? water : std::string_view{options_.ions};
+    const std::string_view set = options.ions == "auto" ? water : std::string_view{options.ions};
     const auto index = static_cast<std::size_t>(std::ranges::find(ion_sets, set) - ion_sets.begin());
     for (const free_atom* const each : free_types_) {
       sp::sigma_epsilon chosen = argon;
@@ -177,9 +166,9 @@ class gro_input {
         const auto [radius, depth] = each->by_set.at(index);
         chosen = {0.2 * radius / std::pow(2, 1.0 / 6), 4.184 * depth};
       }
-      result_.system.model.sigma.push_back(chosen.sigma);
-      result_.system.model.epsilon.push_back(chosen.epsilon);
-      result_.species.emplace_back(each->element);
+      result.system.model.sigma.push_back(chosen.sigma);
+      result.system.model.epsilon.push_back(chosen.epsilon);
+      result.species.emplace_back(each->element);
       note(each->element, " has charge ", each->charge, ", mass ", each->mass, ", sigma ", chosen.sigma,
            " nm and epsilon ", chosen.epsilon, " kJ/mol",
            each->charge != 0 ? sp::detail::text(": Joung and Cheatham's for ", set, " water (--ions)") : "");
@@ -189,19 +178,19 @@ class gro_input {
   /// What the rounding of the coordinates leaves uncertain in a mean length, in nm.
   [[nodiscard]] double uncertainty() const {
     const auto is_rounded = [](double x) { return std::abs(1000 * x - std::round(1000 * x)) < 1e-6; };
-    const bool coarse = std::ranges::all_of(file_.positions, [&](const auto& at) { return is_rounded(at.x); });
-    return (coarse ? 1.5e-3 : 1.5e-4) / std::sqrt(static_cast<double>(result_.system.topology.waters.size()));
+    const bool coarse = std::ranges::all_of(file.positions, [&](const auto& at) { return is_rounded(at.x); });
+    return (coarse ? 1.5e-3 : 1.5e-4) / std::sqrt(static_cast<double>(result.system.topology.waters.size()));
   }
 
   /// The model, and why: the option, else a name in the title or of a residue, else the molecules' shape. A name counts
   /// only if its model has that shape.
   [[nodiscard]] std::pair<sp::water_model, std::string> choose_water() const {
-    if (options_.water) return {water_named(*options_.water), "as --water says"};
-    const std::size_t count = result_.system.topology.waters.size();
+    if (options.water) return {water_named(*options.water), "as --water says"};
+    const std::size_t count = result.system.topology.waters.size();
     if (!sites_.empty() && sites_.size() != count) {
       refuse(0, "only ", sites_.size(), " of its ", count, " waters have a fourth site; --water gives all one model");
     }
-    const sp::water_geometry shape = mean_shape(result_.system, sites_);
+    const sp::water_geometry shape = mean_shape(result.system, sites_);
     const double noise = uncertainty();
     const auto has_atoms_of = [&](const sp::water_model& water) {
       return std::abs(water.geometry.bond - shape.bond) < 3e-4 + noise &&
@@ -214,7 +203,7 @@ class gro_input {
 
     std::vector<std::string> unfit;
     for (const auto& [names, source] :
-         {std::pair{waters_named_in(file_.title), "the title"},
+         {std::pair{waters_named_in(file.title), "the title"},
           std::pair{std::vector<std::string>{residue_models_.begin(), residue_models_.end()}, "a residue"}}) {
       std::vector<std::string_view> fit;
       for (const std::string& name : names) {
@@ -227,7 +216,7 @@ class gro_input {
           unfit.push_back(name);
           continue;
         }
-        if (site_is_left_out && sp::detail::lower_case(file_.title).find("implicit") == std::string::npos) {
+        if (site_is_left_out && sp::detail::lower_case(file.title).find("implicit") == std::string::npos) {
           refuse(0, source, " names ", water.name, ", which has four sites, but the waters have three; give --water");
         }
         fit.push_back(water.name);
@@ -244,10 +233,6 @@ class gro_input {
     refuse(0, "its waters have ", describe(shape, "nm"), ", the shape of no model here; --water imposes one");
   }
 
-  const sp::system_file& file_;
-  const std::string& path_;
-  const input_options& options_;
-  input& result_;
   std::vector<const free_atom*> free_types_;
   std::set<std::string> residue_models_;
   support::vectors sites_;

@@ -178,10 +178,10 @@ input read_input(const std::string& path, const input_options& options) {
   if (file.format == sp::system_format::gro) {
     require(options.pair_style == "auto" && !options.scales_1_4(),
             "--pair-style, --lj-14 and --coulomb-14 are for LAMMPS data files");
-    gro_input{file, path, options, result}.read();
+    gro_input{{file, path, options, result}}.read();
   } else {
     require(options.ions == "auto", "--ions is for .gro files");
-    lammps_input{file, path, options, result}.read();
+    lammps_input{{file, path, options, result}}.read();
     require(options.rule == "auto" || result.system.model.table.empty(), "--rule: ", path,
             " has PairIJ Coeffs, so nothing is mixed");
   }

@@ -18,7 +18,7 @@
 #include <sparticle/particles/topology.hpp>
 
 #include "examples/elements.hpp"
-#include "examples/input.hpp"
+#include "examples/input_builder.hpp"
 #include "examples/pair_styles.hpp"
 #include "examples/water_input.hpp"
 
@@ -43,13 +43,10 @@ inline std::vector<sp::water_molecule> find_waters(const sp::system_file& file) 
 }
 
 /// Fills `result` from a LAMMPS data file.
-class lammps_input {
+class lammps_input : input_builder {
  public:
-  lammps_input(const sp::system_file& file, const std::string& path, const input_options& options, input& result)
-      : file_{file},
-        path_{path},
-        options_{options},
-        result_{result},
+  explicit lammps_input(const input_builder& given)
+      : input_builder{given},
         stated_{style_stated_in(file, options.file.decimal_comma ? ',' : '.')},
         waters_{find_waters(file)} {}
 
@@ -59,16 +56,16 @@ class lammps_input {
     take_coefficients();
     take_cutoff();
     choose_coulomb();
-    if (options_.water) {
-      sp::detail::require(!waters_.empty(), "--water: by its masses and bonds, ", path_, " has no water");
-      result_.system.topology.waters = waters_;
-      apply_water_model(result_, water_named(*options_.water), "as --water says, in place of the file's parameters");
+    if (options.water) {
+      sp::detail::require(!waters_.empty(), "--water: by its masses and bonds, ", path, " has no water");
+      result.system.topology.waters = waters_;
+      apply_water_model(result, water_named(*options.water), "as --water says, in place of the file's parameters");
     }
     take_bonds();
-    result_.bare_atoms =
-        file_.pair_coefficients.empty() ? file_.positions.size() - 3 * result_.system.topology.waters.size() : 0;
-    if (result_.bare_atoms > 0) {
-      note("the file has no Pair Coeffs, so ", result_.bare_atoms, " atoms have no Lennard-Jones term");
+    result.bare_atoms =
+        file.pair_coefficients.empty() ? file.positions.size() - 3 * result.system.topology.waters.size() : 0;
+    if (result.bare_atoms > 0) {
+      note("the file has no Pair Coeffs, so ", result.bare_atoms, " atoms have no Lennard-Jones term");
     }
   }
 
@@ -76,50 +73,40 @@ class lammps_input {
   static constexpr const char* to_impose =
       "; to compute plain 12-6 Lennard-Jones from the first two coefficients, give --pair-style";
 
-  template <class... Parts>
-  void note(const Parts&... parts) {
-    result_.notes.push_back(sp::detail::text(parts...));
-  }
-
-  template <class... Parts>
-  [[noreturn]] void refuse(std::size_t line, const Parts&... parts) const {
-    throw sp::file_error{path_, line, sp::detail::text(parts...)};
-  }
-
-  [[nodiscard]] bool imposed() const { return options_.pair_style != "auto"; }
+  [[nodiscard]] bool imposed() const { return options.pair_style != "auto"; }
   [[nodiscard]] std::string style_name() const { return sp::detail::quote(stated_.name); }
   [[nodiscard]] bool has_section(std::string_view name) const {
-    return std::ranges::find(file_.skipped, name) != file_.skipped.end();
+    return std::ranges::find(file.skipped, name) != file.skipped.end();
   }
 
   void take_atoms() {
-    support::system& system = result_.system;
-    system.positions = file_.positions;
-    system.velocities = file_.velocities;
-    system.topology = {.types = file_.types, .charges = file_.charges};
-    system.topology.charges.resize(file_.positions.size());
-    for (const int type : file_.types) {
-      if (!file_.masses.empty()) system.masses.push_back(file_.masses[type]);
+    support::system& system = result.system;
+    system.positions = file.positions;
+    system.velocities = file.velocities;
+    system.topology = {.types = file.types, .charges = file.charges};
+    system.topology.charges.resize(file.positions.size());
+    for (const int type : file.types) {
+      if (!file.masses.empty()) system.masses.push_back(file.masses[type]);
     }
     // Readers of trajectories know only the elements' symbols, and X.
-    for (int type = 0; type < file_.type_count; ++type) {
+    for (int type = 0; type < file.type_count; ++type) {
       std::string_view symbol =
-          file_.masses.empty() || result_.units.nanometres == 0 ? "" : element_of_mass(file_.masses[type]);
-      if (symbol.empty() && !file_.type_names.empty() && is_element(file_.type_names[type]))
-        symbol = file_.type_names[type];
-      result_.species.emplace_back(symbol.empty() ? "X" : symbol);
+          file.masses.empty() || result.units.nanometres == 0 ? "" : element_of_mass(file.masses[type]);
+      if (symbol.empty() && !file.type_names.empty() && is_element(file.type_names[type]))
+        symbol = file.type_names[type];
+      result.species.emplace_back(symbol.empty() ? "X" : symbol);
     }
   }
 
   /// Refuses a potential other than plain 12-6, and finds what the later columns mean.
   void check_style() {
-    if (file_.pair_coefficients.empty()) return;
+    if (file.pair_coefficients.empty()) return;
     if (stated_.known) columns_ = stated_.known->columns;
     const bool is_vague = stated_.name.empty() || (stated_.known && columns_ == later_columns::unknown);
-    if (is_vague && has_charmm_columns(file_.pair_coefficients)) columns_ = later_columns::one_four;
+    if (is_vague && has_charmm_columns(file.pair_coefficients)) columns_ = later_columns::one_four;
     if (imposed()) {
       if (is_vague && columns_ == later_columns::unknown) columns_ = later_columns::cutoff;
-      note("the pair style is ", options_.pair_style, ", as --pair-style says",
+      note("the pair style is ", options.pair_style, ", as --pair-style says",
            stated_.name.empty() ? "" : "; the file's is " + style_name());
     } else if (stated_.name.empty()) {
       if (has_section("bondbond coeffs")) {
@@ -137,10 +124,10 @@ class lammps_input {
   }
 
   void take_coefficients() {
-    support::model& model = result_.system.model;
-    const auto types = static_cast<std::size_t>(file_.type_count);
+    support::model& model = result.system.model;
+    const auto types = static_cast<std::size_t>(file.type_count);
     model.sigma = model.epsilon = std::vector<double>(types);
-    const auto& lines = file_.pair_coefficients;
+    const auto& lines = file.pair_coefficients;
     if (std::ranges::any_of(lines, [](const auto& line) { return line.types[0] != line.types[1]; })) {
       model.table.resize(types, std::vector<sp::sigma_epsilon>(types));
     }
@@ -169,16 +156,16 @@ class lammps_input {
 
   /// Accounts for every column after epsilon and sigma.
   void take_cutoff() {
-    const std::set<int> used{file_.types.begin(), file_.types.end()};
+    const std::set<int> used{file.types.begin(), file.types.end()};
     std::set<double> cutoffs;
     bool some_have_none = false;
-    for (const sp::pair_coefficients& line : file_.pair_coefficients) {
+    for (const sp::pair_coefficients& line : file.pair_coefficients) {
       const std::size_t later = line.values.size() - 2;
-      if (later > 0 && imposed() && options_.cutoff)
-        return note("the coefficients after epsilon and sigma are ignored");
+      if (later > 0 && imposed() && options.cutoff) return note("the coefficients after epsilon and sigma are ignored");
       const bool has_cutoff = (later == 1 && columns_ == later_columns::cutoff) ||
                               ((later == 1 || later == 2) && columns_ == later_columns::two_cutoffs);
-      if (later > 0 && !has_cutoff && !(later == 2 && columns_ == later_columns::one_four)) {
+      const bool has_one_four = later == 2 && columns_ == later_columns::one_four;
+      if (later > 0 && !has_cutoff && !has_one_four) {
         refuse(line.line, "there are ", line.values.size(), " coefficients, and ",
                stated_.name.empty() ? "no pair style is named to say what they are"
                                     : "this program cannot use them for the style " + style_name(),
@@ -192,7 +179,7 @@ class lammps_input {
     }
     if (some_have_none && stated_.cutoff) {
       cutoffs.insert(*stated_.cutoff);
-    } else if (some_have_none && !cutoffs.empty() && options_.cutoff != *cutoffs.begin()) {
+    } else if (some_have_none && !cutoffs.empty() && options.cutoff != *cutoffs.begin()) {
       refuse(0, "some pairs of types have a cut-off of their own, ", *cutoffs.begin(),
              ", and others none; this program has one for all, so give that as --cutoff");
     }
@@ -201,16 +188,16 @@ class lammps_input {
              ", and this program has one for all; to impose one, give --pair-style and --cutoff");
     }
     if (cutoffs.empty()) return;
-    result_.system.model.lennard_jones.cutoff = *cutoffs.begin();
-    note("the file states a cut-off of ", *cutoffs.begin(), options_.cutoff ? ", which --cutoff replaces" : "");
+    result.system.model.lennard_jones.cutoff = *cutoffs.begin();
+    note("the file states a cut-off of ", *cutoffs.begin(), options.cutoff ? ", which --cutoff replaces" : "");
   }
 
   /// A file keeps the charge of TIP4P's fourth site on the oxygen, so only the charges' values give the model away.
   void refuse_hidden_sites() const {
     for (const sp::water_model& model : known_waters()) {
       const auto has_its_charges = [&](const sp::water_molecule& water) {
-        return std::abs(file_.charges[water.hydrogens[0]] - model.hydrogen_charge) < 1e-4 &&
-               std::abs(file_.charges[water.oxygen] + 2 * model.hydrogen_charge) < 2e-4;
+        return std::abs(file.charges[water.hydrogens[0]] - model.hydrogen_charge) < 1e-4 &&
+               std::abs(file.charges[water.oxygen] + 2 * model.hydrogen_charge) < 2e-4;
       };
       if (model.geometry.site_offset == 0 || std::ranges::none_of(waters_, has_its_charges)) continue;
       refuse(0, "its waters have the charges of ", model.name, ", whose fourth site is not in the file; give --water ",
@@ -219,57 +206,53 @@ class lammps_input {
   }
 
   void choose_coulomb() {
-    const std::optional<pair_style> style = imposed() ? find_pair_style(options_.pair_style) : stated_.known;
+    const std::optional<pair_style> style = imposed() ? find_pair_style(options.pair_style) : stated_.known;
     const coulomb_form form = style ? style->coulomb : coulomb_form::unstated;
-    const bool charged = std::ranges::any_of(file_.charges, [](double charge) { return charge != 0; });
-    if (!charged && !options_.water) return;
+    const bool charged = std::ranges::any_of(file.charges, [](double charge) { return charge != 0; });
+    if (!charged && !options.water) return;
     if (form == coulomb_form::short_range) {
       refuse(0, "its pair style is ", style_name(),
              ", whose Coulomb term ends at a cut-off, and this program has only ",
              "the whole Ewald sum; to compute that, give --pair-style lj/cut/coul/long");
     }
     if (form == coulomb_form::four_site_water &&
-        (!options_.water || water_named(*options_.water).geometry.site_offset == 0)) {
+        (!options.water || water_named(*options.water).geometry.site_offset == 0)) {
       refuse(0, "its pair style is ", style_name(), ", and the file does not say where water's fourth site is; name a ",
              "four-site model with --water");
     }
-    if (form == coulomb_form::none && options_.water) {
+    if (form == coulomb_form::none && options.water) {
       sp::detail::require(!imposed(), "--water needs a Coulomb term, and --pair-style lj/cut has none");
       note("lj/cut has no Coulomb term, but --water brings one, for all charges");
     } else if (form == coulomb_form::none) {
-      std::ranges::fill(result_.system.topology.charges, 0);
+      std::ranges::fill(result.system.topology.charges, 0);
       note("lj/cut has no Coulomb term, so the file's charges are ignored (--pair-style lj/cut/coul/long)");
     }
-    if (form == coulomb_form::unstated && !options_.water) refuse_hidden_sites();
+    if (form == coulomb_form::unstated && !options.water) refuse_hidden_sites();
   }
 
   void take_bonds() {
-    sp::topology& atoms = result_.system.topology;
+    sp::topology& atoms = result.system.topology;
     const std::size_t rigid = atoms.waters.size();
-    result_.has_bonded_terms =
-        file_.bonds.size() > 2 * rigid || file_.angle_count > rigid || file_.dihedral_count + file_.improper_count > 0;
-    if (result_.has_bonded_terms) {
-      note("bonded terms are not computed: the file has ", file_.bonds.size(), " bonds, ", file_.angle_count,
-           " angles, ", file_.dihedral_count, " dihedrals and ", file_.improper_count, " impropers");
+    result.has_bonded_terms =
+        file.bonds.size() > 2 * rigid || file.angle_count > rigid || file.dihedral_count + file.improper_count > 0;
+    if (result.has_bonded_terms) {
+      note("bonded terms are not computed: the file has ", file.bonds.size(), " bonds, ", file.angle_count, " angles, ",
+           file.dihedral_count, " dihedrals and ", file.improper_count, " impropers");
     }
-    if (file_.bonds.empty()) return note("there are no bonds, so no 1-2, 1-3 or 1-4 pairs are excluded or scaled");
-    const int depth = options_.excluded_bonds;
-    const std::vector<sp::atom_pair> excluded = sp::exclude_bonded(file_.bonds, depth);
+    if (file.bonds.empty()) return note("there are no bonds, so no 1-2, 1-3 or 1-4 pairs are excluded or scaled");
+    const int depth = options.excluded_bonds;
+    const std::vector<sp::atom_pair> excluded = sp::exclude_bonded(file.bonds, depth);
     atoms.exclusions.insert(atoms.exclusions.end(), excluded.begin(), excluded.end());
-    if (options_.scales_1_4())
-      atoms.scaled_pairs = sp::scale_bonded(file_.bonds, 3, options_.lennard_jones_14, options_.coulomb_14);
+    if (options.scales_1_4())
+      atoms.scaled_pairs = sp::scale_bonded(file.bonds, 3, options.lennard_jones_14, options.coulomb_14);
     const auto factors = [&](double third) {
       return sp::detail::text(depth < 1 ? 1 : 0, ", ", depth < 2 ? 1 : 0, ", ", depth < 3 ? 1 : third);
     };
-    note("1-2, 1-3 and 1-4 pairs have the factors ", factors(options_.lennard_jones_14), " for Lennard-Jones and ",
-         factors(options_.coulomb_14), " for Coulomb (--exclude-bonds, --lj-14, --coulomb-14)");
+    note("1-2, 1-3 and 1-4 pairs have the factors ", factors(options.lennard_jones_14), " for Lennard-Jones and ",
+         factors(options.coulomb_14), " for Coulomb (--exclude-bonds, --lj-14, --coulomb-14)");
     if (depth > 3) note("pairs up to ", depth, " bonds apart are excluded");
   }
 
-  const sp::system_file& file_;
-  const std::string& path_;
-  const input_options& options_;
-  input& result_;
   stated_style stated_;
   std::vector<sp::water_molecule> waters_;
   later_columns columns_ = later_columns::unknown;

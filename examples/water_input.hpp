@@ -119,7 +119,9 @@ inline void add_water_to_table(support::system& system, sp::sigma_epsilon oxygen
   }
   auto& table = system.model.table;
   const std::size_t count = table.size();
-  for (const int type : old) table.push_back(std::vector{table[type]});
+  table.resize(count + 2);
+  table[count] = table[old[0]];
+  table[count + 1] = table[old[1]];
   for (auto& row : table) row.resize(count + 2);
   for (std::size_t type = 0; type < count; ++type) {
     for (const std::size_t added : {count, count + 1}) table[type][added] = table[added][type];

@@ -78,7 +78,7 @@ class Charges(unittest.TestCase):
         for table in (
             "Parameters\nType,Chi (eV),Eta (eV),Width\n" + TABLE.replace(" ", ",") + ",,,\n",
             '"1";"3";"8.5";"0.9"\r\n"2";"6";"9";"0.5"\r\n',
-            "type width hardness electronegativity\n1 0.9 8.5 3\n2 0.5 9 6\n",
+            "type width hardness electronegativity source\n1.0 0.9 8.5 3 fitted\n2.0 0.5 9 6\n",
         ):
             self.assertEqual(read(table), clean)
         for table in (TABLE.replace(".", ","), TABLE.replace(".", ",").replace(" ", ";")):
@@ -104,6 +104,7 @@ class Charges(unittest.TestCase):
         for table, message in (
             ("1 3 8 0.9\n", "no line for type 2"),
             ("1 3 8 0.9\n1 3 8 0.9\n", "table.txt:2: type 1 is listed twice"),
+            ("1,#DIV/0!,8,0.9\n", "table.txt:1: expected"),
             ("1 3 8\n", "table.txt:1: expected"),
             (TABLE.replace(".", ","), "--decimal-comma"),
             ("type chi eta gamma\n" + TABLE, "table.txt:1: expected the headings"),
