@@ -1,11 +1,11 @@
 find_package(nlohmann_json REQUIRED)
-add_library(example_input STATIC input.cpp md_state.cpp)
-target_link_libraries(example_input PUBLIC sparticle_support PRIVATE nlohmann_json::nlohmann_json)
+add_library(example_input STATIC input.cpp)
+target_link_libraries(example_input PUBLIC sparticle_support)
 
 sparticle_add_program(forces forces.cpp example_input support_standard)
 
-add_library(md_main OBJECT md.cpp)
-target_link_libraries(md_main PUBLIC example_input support_workloads)
+add_library(md_main OBJECT md.cpp md_files.cpp md_lock.cpp md_recovery.cpp md_settings.cpp md_state.cpp md_summary.cpp)
+target_link_libraries(md_main PUBLIC example_input support_workloads PRIVATE nlohmann_json::nlohmann_json)
 sparticle_add_program(md md_alone.cpp md_main support_standard)
 if(TARGET sparticle::mpi)
   target_compile_definitions(md PRIVATE EXAMPLES_WITH_MPI)

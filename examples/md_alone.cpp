@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "examples/md_engine.hpp"
+#include "examples/md_unshifted.hpp"
 #include "support/backend.hpp"
 #include "support/dynamics.hpp"
 
@@ -18,14 +19,21 @@ template <sp::real T, class Executor>
 class whole_engine final : public md_engine {
  public:
   whole_engine(const Executor& executor, const support::system& given, const sp::simulation_options& options)
-      : box_{given.box}, running_{executor, given, options} {}
+      : box_{given.box}, running_{executor, given, options} {
+    if (given.model.lennard_jones.tail_correction) unshifted_ = make_unshifted<T>(executor, given);
+  }
 
   void run(std::int64_t steps) override {
     running_.simulation.run(steps);
     running_.simulation.check();
   }
   sp::observables measure() override { return running_.simulation.measure(); }
-  sp::initial_state atoms() override { return {box_, running_.positions(), running_.velocities()}; }
+  sp::initial_state atoms() override { return running_.simulation.state(); }
+  std::optional<double> unshifted_van_der_waals() override {
+    if (!unshifted_) return std::nullopt;
+    const auto positions = running_.simulation.positions();
+    return van_der_waals_energy(*unshifted_, sp::xyz(positions), box_);
+  }
   [[nodiscard]] std::int64_t step() const override { return running_.simulation.step(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override {
     return running_.calculator->parameters();
@@ -37,6 +45,7 @@ class whole_engine final : public md_engine {
  private:
   sp::box box_;
   support::running_system<T, Executor> running_;
+  support::calculator_ptr<Executor> unshifted_;
 };
 
 struct alone final : team {

@@ -22,7 +22,8 @@ struct rank_options {
   std::string transport = "auto";
 
   void add_to(support::command_line& line) {
-    line.option("--domains", domains, "Under mpirun: how many along each box vector; by default as thick as can be");
+    line.option("--domains", domains,
+                "Under mpirun: how many along each box vector; by default the split whose thinnest domain is thickest");
     line.flag("--pme-rank", pme_rank, "Under mpirun: the last rank does nothing but PME's mesh");
     line.choice("--transport", transport, {"auto", "ipc", "direct-mpi", "staged"}, "Under mpirun: between GPUs");
   }
@@ -45,6 +46,9 @@ struct md_engine : polymorphic {
 
   /// Only the first rank gets them.
   [[nodiscard]] virtual sparticle::initial_state atoms() = 0;
+
+  /// The Lennard-Jones energy without its shift, if the model has a tail correction. Only the first rank gets it.
+  [[nodiscard]] virtual std::optional<double> unshifted_van_der_waals() = 0;
 
   [[nodiscard]] virtual std::int64_t step() const = 0;
   [[nodiscard]] virtual std::optional<sparticle::pme_parameters> parameters() const = 0;

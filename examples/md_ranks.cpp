@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "examples/md_engine.hpp"
+#include "examples/md_unshifted.hpp"
 #include "support/backend.hpp"
 #include "support/ranks.hpp"
 
@@ -18,12 +19,15 @@ class spread_engine final : public md_engine {
  public:
   spread_engine(const Executor& executor, const sp::domain_grid& grid, const support::system& given,
                 const sp::simulation_options& options)
-      : device_{support::describe(executor)},
+      : executor_{executor},
+        has_tail_{given.model.lennard_jones.tail_correction},
         calculator_{support::make_distributed<T>(executor, grid, given)},
         simulation_{calculator_,
                     {given.masses, given.topology.waters, given.water},
                     {given.box, given.positions, given.velocities},
-                    options} {}
+                    options} {
+    if (has_tail_ && grid.ranks().rank() == 0) unshifted_ = make_unshifted<T>(executor, given);
+  }
 
   void run(std::int64_t steps) override {
     simulation_.run(steps);
@@ -31,17 +35,27 @@ class spread_engine final : public md_engine {
   }
   sp::observables measure() override { return simulation_.measure(); }
   sp::initial_state atoms() override { return simulation_.gather(); }
+  std::optional<double> unshifted_van_der_waals() override {
+    if (!has_tail_) return std::nullopt;
+    const sp::initial_state whole = atoms();
+    if (!unshifted_) return std::nullopt;
+    const auto positions = sp::to_buffer(executor_, whole.positions);
+    return van_der_waals_energy(*unshifted_, sp::xyz(positions), whole.box);
+  }
   [[nodiscard]] std::int64_t step() const override { return simulation_.step(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override { return calculator_.parameters(); }
 
   [[nodiscard]] std::string description() const override {
-    return device_ + ", " + support::precision_name<T> + "; " + support::describe_layout(calculator_);
+    return support::describe(executor_) + ", " + support::precision_name<T> + "; " +
+           support::describe_layout(calculator_);
   }
 
  private:
-  std::string device_;
+  Executor executor_;
+  bool has_tail_;
   sp::distributed_calculator<T, Executor> calculator_;
   sp::distributed_simulation<T, Executor> simulation_;
+  support::calculator_ptr<Executor> unshifted_;
 };
 
 /// Holds back what is written to a stream.

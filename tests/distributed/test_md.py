@@ -2,9 +2,11 @@
 
 import csv
 import json
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -57,6 +59,27 @@ class Ranks(unittest.TestCase):
             self.assertEqual(len(errors), 1, errors)
             self.assertIn(words, errors[0])
         self.assertEqual((self.folder / "taken.csv").read_text(), "kept")
+
+    def test_the_tail_is_that_of_one_process(self):
+        for ranks in (0, 2):
+            self.md(ranks, "lj-4k", "--tail", "--precision", "double", "--steps", "0", "--output", f"on{ranks}")
+        self.assertAlmostEqual(self.potentials("on2")[0], self.potentials("on0")[0], places=5)
+
+    def test_an_interrupt_of_the_launcher_saves_the_state(self):
+        command = [*LAUNCHER, "2", MD, "lj-4k", "--steps", "1000000000", "--log-every", "1000000000"]
+        state = self.folder / "md.json"
+        with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as running:
+            while running.poll() is None and not state.exists():
+                time.sleep(0.05)
+            second = subprocess.run([MD, "lj-4k", "--overwrite"], cwd=self.folder, capture_output=True, text=True)
+            time.sleep(1)
+            running.send_signal(signal.SIGINT)
+            running.communicate(timeout=60)
+        self.assertIn("another md is running", second.stderr)
+        saved = json.loads(state.read_text())["step"]
+        self.assertGreater(saved, 0)
+        self.md(0, "md.json", "--steps", "1", "--log-every", "1")
+        self.assertEqual(list(self.potentials("md")), [0, saved + 1])
 
     def test_one_process_refuses_a_pme_rank(self):
         self.assertIn("need several ranks", self.md(0, "water-3k", "--pme-rank", code=2).stderr)

@@ -1,6 +1,8 @@
 if(Python3_FOUND AND TARGET md)
-  add_test(NAME particle_programs COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_particle_programs.py
-                                          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/data)
+  foreach(name particle_programs md)
+    add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py
+                                  ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_SOURCE_DIR}/data)
+  endforeach()
 endif()
 
 # It checks its own result.

@@ -64,6 +64,12 @@ inline std::filesystem::path behind_links(std::filesystem::path path) {
   return path;
 }
 
+/// What the names of a file's drafts start with.
+inline std::string draft_prefix(const std::filesystem::path& path) {
+  constexpr std::size_t longest_stem = 220;  // A name has at most 255 bytes.
+  return '.' + path.filename().string().substr(0, longest_stem) + ".sparticle-draft-";
+}
+
 /// Writes a draft, which `commit` puts in the file's place in one step. Until then an old file stays as it is. The new
 /// one gets its permissions, and symbolic links go on leading to it. A pipe, a device or a name such as /dev/stdout
 /// cannot be replaced, and is written to directly. Throws `file_error`.
@@ -130,9 +136,7 @@ class file_writer {
   /// A draft without a name leaves nothing behind if the process is killed. Network file systems have no such files.
   void open_draft(mode_t permissions) {
     constexpr int flags = O_WRONLY | O_APPEND | O_CLOEXEC;
-    constexpr std::size_t longest_stem = 200;  // A name has at most 255 bytes.
-    draft_ = folder_of(target_) /
-             (target_.filename().string().substr(0, longest_stem) + ".part" + std::to_string(std::random_device{}()));
+    draft_ = folder_of(target_) / (draft_prefix(target_) + std::to_string(std::random_device{}()));
 #if defined(O_TMPFILE)
     if (::access("/proc/self/fd", X_OK) == 0)
       file_ = descriptor{::open(folder_of(target_).c_str(), flags | O_TMPFILE, permissions)};

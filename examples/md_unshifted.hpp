@@ -1,0 +1,28 @@
+#pragma once
+
+// A tail correction completes the plain Lennard-Jones energy, but only the shifted one is conserved. So a run with a
+// tail steps with the shifted potential, and a second calculator gives the plain one for each row of the log.
+
+#include "support/calculators/any_calculator.hpp"
+
+namespace examples {
+
+/// A calculator of the system's Lennard-Jones terms alone, without their shift.
+template <sparticle::real T, class Executor>
+support::calculator_ptr<Executor> make_unshifted(const Executor& executor, support::system given) {
+  given.model.kind = support::electrostatics::none;
+  given.model.lennard_jones.shifted = false;
+  given.topology.charges.assign(given.topology.size(), 0);
+  return support::make_standard<T>(executor, given);
+}
+
+/// Waits.
+template <class Executor>
+double van_der_waals_energy(support::any_calculator<Executor>& calculator,
+                            typename support::any_calculator<Executor>::positions at, const sparticle::box& cell) {
+  calculator.compute(at, cell, {.energies = true});
+  calculator.check();
+  return calculator.energies().van_der_waals;
+}
+
+}  // namespace examples
