@@ -197,10 +197,10 @@ class Continuing(InFolder):
 
     def test_a_stored_mesh_that_is_too_coarse_is_not_used(self):
         self.md(self.some_water("spce-1000.gro"), "--steps", 0, "--precision", "double", "--output", "fine")
-        state = self.state("fine.json")
-        coarse = state | {"pme": state["pme"] | {"grid": [8, 8, 8]}, "potential": state["potential"] + 30}
+        state, fine = self.state("fine.json"), self.log("fine.csv")[0]
+        coarse = state | {"pme": state["pme"] | {"grid": [8, 8, 8]}, "potential": fine["potential"] + 30}
         self.md(self.write("coarse.json", json.dumps(coarse)), "--steps", 0)
-        fine, again = self.log("fine.csv")[0], self.log()[0]
+        again = self.log()[0]
         self.assertAlmostEqual(again["potential"], fine["potential"], places=4)
         self.assertAlmostEqual(again["conserved"], fine["conserved"] + 30, places=4)
 
@@ -269,8 +269,7 @@ class Survival(InFolder):
         self.wait_for(running, lambda: self.state()["step"] == 0)
         running.send_signal(signal.SIGHUP)
         time.sleep(0.5)
-        running.send_signal(signal.SIGCONT)
-        self.wait_for(running, lambda: self.state()["step"] > 0)
+        self.wait_for(running, lambda: running.send_signal(signal.SIGCONT) or self.state()["step"] > 0)
         self.assertIsNone(running.poll())
         running.terminate()
         self.assertIn("interrupted", self.end_of(running, 1))

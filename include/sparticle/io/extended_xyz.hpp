@@ -46,7 +46,11 @@ inline std::string extended_xyz_frame(host_view<const vec3<double>> positions, c
     for (int axis = 0; axis < 3; ++axis) {
       // An atom that is many boxes away gets more digits, and so keeps its decimals.
       int more = 0;
-      for (double far = 10 * width; std::abs(vector[axis]) >= far && digits + more < 17; far *= 10) ++more;
+      double reach = 10 * width;
+      for (; digits + more < 17; ++more) {
+        if (std::abs(vector[axis]) < reach) break;
+        reach *= 10;
+      }
       number(options.length_scale * vector[axis], digits + more);
       frame += axis < 2 ? ' ' : after;
     }
