@@ -136,7 +136,8 @@ void run_files::checkpoint(md_state& state) {
   const file_marks marks{log_ ? log_->mark() : file_mark{}, trajectory_ ? trajectory_->mark() : file_mark{}};
   state.files = marks;
   output_file file{state_name_};
-  file.add(to_json(state));
+  if (!format_) format_.emplace(state.given);
+  file.add((*format_)(state));
   // A power cut may come between any two of these. The records reach the disk before the state that counts on them, and
   // the lock's file names that state before a later record is written.
   if (log_) log_->commit();

@@ -74,6 +74,7 @@ class run_files {
   survey old_trajectory_;
   std::optional<record_file> log_;
   std::optional<record_file> trajectory_;
+  std::optional<state_format> format_;
   std::optional<std::filesystem::file_time_type> saved_at_;
 };
 

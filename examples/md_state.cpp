@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <vector>
@@ -37,10 +38,9 @@ using sp::detail::require;
 constexpr const char* format_name = "sparticle md state";
 constexpr int format_version = 1;
 
-/// Calls `visit(key, member)` for all that is stored as it is.
+/// Calls `visit(key, member)` for the run's progress and settings.
 template <class State, class Visit>
 void each_field(State& state, const Visit& visit) {
-  auto& system = state.given.system;
   visit("step", state.step);
   visit("time", state.time);
   visit("heat", state.heat);
@@ -49,7 +49,13 @@ void each_field(State& state, const Visit& visit) {
   visit("relaxation_time", state.relaxation_time);
   visit("drift", state.drift);
   visit("seed", state.seed);
-  visit("species", state.given.species);
+}
+
+/// The same for what no run changes.
+template <class Input, class Visit>
+void each_model_field(Input& given, const Visit& visit) {
+  auto& system = given.system;
+  visit("species", given.species);
   visit("sigma", system.model.sigma);
   visit("epsilon", system.model.epsilon);
   visit("pair_table", system.model.table);
@@ -63,8 +69,6 @@ void each_field(State& state, const Visit& visit) {
   visit("types", system.topology.types);
   visit("charges", system.topology.charges);
   visit("masses", system.masses);
-  visit("positions", system.positions);
-  visit("velocities", system.velocities);
 }
 
 /// The same for the keys that a state may lack.
@@ -100,7 +104,11 @@ md_state from_json(const nlohmann::json& file) {
     throw sp::error{"its version is " + file.at("version").dump() + ", and this program reads version 1"};
   md_state state;
   support::system& system = state.given.system;
-  each_field(state, [&](const char* key, auto& member) { file.at(key).get_to(member); });
+  const auto load = [&](const char* key, auto& member) { file.at(key).get_to(member); };
+  each_field(state, load);
+  each_model_field(state.given, load);
+  load("positions", system.positions);
+  load("velocities", system.velocities);
   state.precision = precision_of(system.velocities);
   each_optional_field(state, [&](const char* key, auto& member) { member = file.value(key, member); });
   each_nullable_field(state, [&]<class T>(const char* key, std::optional<T>& member) {
@@ -121,23 +129,58 @@ md_state from_json(const nlohmann::json& file) {
   return state;
 }
 
+/// An object's keys and values, without its braces.
+std::string members_of(const nlohmann::json& object) {
+  const std::string whole = object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return whole.substr(1, whole.size() - 2);
+}
+
+/// A JSON value for each number would take several times as long, and a launcher allows a last checkpoint little time.
+void append_vectors(std::string& to, const char* key, const support::vectors& vectors) {
+  to += sp::detail::text(",\"", key, "\":[");
+  for (std::size_t atom = 0; atom < vectors.size(); ++atom) {
+    to += atom == 0 ? "[" : ",[";
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!sp::detail::is_finite(vectors[atom][axis]))
+        throw sp::error{sp::detail::text("the state is not saved, since the ", key, " are not finite at atom ", atom)};
+      std::array<char, 32> letters{};
+      to.append(letters.data(),
+                std::to_chars(letters.data(), letters.data() + letters.size(), vectors[atom][axis]).ptr);
+      to += axis < 2 ? ',' : ']';
+    }
+  }
+  to += ']';
+}
+
 }  // namespace
 
-std::string to_json(const md_state& state) {
-  const support::system& system = state.given.system;
-  nlohmann::json file{
-      {"format", format_name},
-      {"version", format_version},
-      {"units", state.given.units.name},
+state_format::state_format(const input& given) {
+  const support::system& system = given.system;
+  nlohmann::json model{
+      {"units", given.units.name},
       {"box", {system.box.edge(0), system.box.edge(1), system.box.edge(2)}},
       {"rule", system.model.lennard_jones.rule == sp::combination_rule::geometric ? "geometric" : "arithmetic"}};
-  const auto store = [&](const char* key, const auto& member) { file[key] = member; };
+  each_model_field(given, [&](const char* key, const auto& member) { model[key] = member; });
+  model_ = members_of(model);
+}
+
+std::string state_format::operator()(const md_state& state) const {
+  nlohmann::json run{{"format", format_name}, {"version", format_version}};
+  const auto store = [&](const char* key, const auto& member) { run[key] = member; };
   each_field(state, store);
   each_optional_field(state, store);
   each_nullable_field(state, [&](const char* key, const auto& member) {
     store(key, member ? nlohmann::json(*member) : nlohmann::json(nullptr));
   });
-  return file.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  const support::system& system = state.given.system;
+  constexpr std::size_t atom_bytes = 144;
+  std::string file = '{' + members_of(run) + ',';
+  file.reserve(file.size() + model_.size() + atom_bytes * system.positions.size());
+  file += model_;
+  append_vectors(file, "positions", system.positions);
+  append_vectors(file, "velocities", system.velocities);
+  file += "}\n";
+  return file;
 }
 
 md_state read_state(const std::string& path) {

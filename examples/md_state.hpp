@@ -45,7 +45,17 @@ struct md_state {
   std::optional<file_marks> files{};
 };
 
-std::string to_json(const md_state& state);
+/// Turns the states of one run into JSON. The text of their model is made only once.
+class state_format {
+ public:
+  explicit state_format(const input& given);
+
+  [[nodiscard]] std::string operator()(const md_state& state) const;
+
+ private:
+  std::string model_;
+};
+
 md_state read_state(const std::string& path);
 
 }  // namespace examples
