@@ -33,10 +33,8 @@ struct running_system {
             on,      *calculator,     given.topology, bodies_of(given), {given.box, given.positions, given.velocities},
             options, std::move(extra)} {}
 
-  [[nodiscard]] vectors positions() const { return converted<double>(sp::to_vector(executor, simulation.positions())); }
-  [[nodiscard]] vectors velocities() const {
-    return converted<double>(sp::to_vector(executor, simulation.velocities()));
-  }
+  [[nodiscard]] vectors positions() const { return simulation.state().positions; }
+  [[nodiscard]] vectors velocities() const { return simulation.state().velocities; }
   [[nodiscard]] vectors forces() const { return converted<double>(sp::to_vector(executor, simulation.forces())); }
 };
 

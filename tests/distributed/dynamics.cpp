@@ -141,6 +141,53 @@ BOOST_AUTO_TEST_CASE(after_2000_steps_of_a_hot_fluid_every_id_exists_once_and_th
   if (size > 1) BOOST_TEST(run.ranks.sum({arrivals})[0] > (steps == 2000 ? 200 : 20));
 }
 
+BOOST_AUTO_TEST_CASE(atoms_that_are_far_away_and_in_flight_take_the_steps_of_one_rank) {
+  support::system given = hot_argon();
+  const sp::vec3<double> edges{given.box.height(0), given.box.height(1), given.box.height(2)};
+  sp::simulation_options options = at(100, 0.01);
+  options.relaxation_time = 0.1;
+  options.lists = {sp::list_lifetime::scheduled, 0.1, 0.1, 5};
+  std::mt19937 random{3};
+  for (std::size_t atom = 0; atom < given.positions.size(); ++atom)
+    given.velocities.push_back(random_point(random, 0.2) + sp::vec3<double>{0.5, 0, 0});
+  for (const bool periodic : {true, false}) {
+    given.box = sp::box::orthorhombic(edges, {periodic, periodic, periodic});
+    support::system far = given;
+    const sp::vec3<double> offset = given.box.to_cartesian({10000, -300, 0});
+    for (auto& position : far.positions) position += offset;
+    spread_run<float> run{far, options};
+    run.simulation.run(12);
+    const sp::observables found = run.simulation.measure();
+    sp::initial_state end = run.simulation.gather();
+    const support::vectors shown =
+        support::by_id(run.ranks, far.positions.size(), sp::to_vector(run.on, run.simulation.ids()),
+                       sp::to_vector(run.on, run.simulation.positions()));
+    if (run.ranks.rank() != 0) continue;
+    if (!periodic) BOOST_TEST(support::relative_error(shown, end.positions) < sp::detail::epsilon<float>);
+    support::running_system<float, executor> plain{run.on, given, options};
+    plain.simulation.run(12);
+    for (auto& position : end.positions) position -= offset;
+    BOOST_TEST(support::relative_error(end.positions, plain.positions()) < 1e-6);
+    BOOST_TEST(support::relative_error(end.velocities, plain.velocities()) < 1e-4);
+    BOOST_TEST(std::abs(found.temperature - plain.simulation.measure().temperature) < 1e-2);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_measurement_is_of_the_simulations_own_atoms_and_lists) {
+  const support::system given = hot_argon();
+  spread_run<float> run{given, at(100, 0.01)};
+  run.simulation.run(3);
+  const double expected = run.simulation.measure().potential;
+  auto others = support::atoms_on<float>(run.on, run.ranks.rank() == 0, given.positions);
+  run.calculator.set_list_options({});
+  run.calculator.repartition(others, given.box);
+  run.calculator.compute(sp::xyz(others.get<sp::field::position<float>>()), given.box, {.energies = true});
+  BOOST_TEST(std::abs(run.calculator.energies().total() / expected - 1) > 1e-4);
+  BOOST_TEST(std::abs(run.simulation.measure().potential / expected - 1) < 1e-6);
+  run.simulation.run(30);
+  run.simulation.check();
+}
+
 BOOST_AUTO_TEST_CASE(lists_are_chosen_for_the_atoms_own_temperature_if_that_is_higher) {
   support::system given = hot_argon();
   const sp::list_options cold = spread_run<float>{given, at(20, 0.004)}.simulation.lists();

@@ -1,58 +1,14 @@
-#include "support/dynamics.hpp"
-
 #include <array>
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "support/workloads.hpp"
-#include "tests/support/backend.hpp"
+#include "tests/dynamics/fixtures.hpp"
 #include "tests/support/memory.hpp"
 
 using namespace tests;
-using point = sp::vec3<double>;
 
 namespace {
-
-constexpr double thermal_energy = 300 * sp::units::boltzmann_kj;
-
-/// A drop of about 70 waters, split across the boundary of a tilted box, and one argon atom.
-support::system drop(bool tip4p = false) {
-  const auto tile = support::water_box(1, tip4p);
-  const sp::box cell{{2.4, 0, 0}, {0.5, 2.4, 0}, {-0.4, 0.3, 2.4}};
-  support::vectors positions;
-  for (std::size_t atom = 0; atom < tile.positions.size(); ++atom) {
-    const point centre{1.5, 1.5, 1.5};
-    if (norm(tile.positions[atom - atom % 3] - centre) < 0.8)
-      positions.push_back(cell.wrap(tile.positions[atom] - centre + point{1.2, 0, 0}));
-  }
-  auto given = support::water_system(cell, positions, sp::find_water_model(tip4p ? "tip4p/2005" : "spce"));
-  given.positions.push_back({0, 0, 0});
-  given.topology.types.push_back(0);
-  given.topology.charges.push_back(0);
-  given.masses.push_back(39.948);
-  given.model.lennard_jones.shifted = given.model.coulomb.shifted = true;
-  given.model.coulomb.parameters = {.beta = 3.4, .grid = {24, 24, 24}, .order = 6};
-  return given;
-}
-
-sp::simulation_options water_options(double time_step = 0.002) {
-  return {.time_step = time_step,
-          .temperature = 300,
-          .boltzmann_constant = sp::units::boltzmann_kj,
-          .drift = 1e-4,
-          .seed = 5};
-}
-
-support::system argon() {
-  auto given = support::argon_crystal(4);
-  given.model.lennard_jones.shifted = true;
-  return given;
-}
-
-sp::simulation_options argon_options() {
-  return {.time_step = 0.01, .temperature = 170, .boltzmann_constant = sp::units::boltzmann_kj, .drift = 1e-4};
-}
 
 /// Calls `visit(i, j, length)` for the three distances of each water.
 template <class Visit>
@@ -156,9 +112,16 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(bonds_hold_and_the_pressure_is_that_of_whole_molec
     BOOST_TEST(stretch < 4 * sp::detail::epsilon<T>);
     BOOST_TEST(stretching < 4 * sp::detail::epsilon<T>);  // Both are lengths, good to a coordinate's rounding.
 
-    // A rigid molecule counts as one body at its centre of mass.
+    // A rigid molecule counts as one body at its centre of mass, with its momenta of half a step before and after.
     const auto f = run.forces();
-    double pressure = now.nonbonded.virial.trace() + 39.948 * dot(v.back(), v.back());
+    const auto kinetic_part = [](point momentum, point force, double mass) {
+      const point before = momentum - 0.001 * force;
+      const point after = momentum + 0.001 * force;
+      return (dot(before, before) + dot(after, after)) / (2 * mass);
+    };
+    const point flight = mean_by_mass(given, v);
+    double pressure = now.nonbonded.virial.trace() + kinetic_part(39.948 * v.back(), f.back(), 39.948) -
+                      std::accumulate(given.masses.begin(), given.masses.end(), 0.0) * dot(flight, flight);
     for (std::size_t oxygen = 0; oxygen + 2 < x.size(); oxygen += 3) {
       point centre{};
       point momentum{};
@@ -168,7 +131,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(bonds_hold_and_the_pressure_is_that_of_whole_molec
       }
       for (std::size_t atom = oxygen; atom < oxygen + 3; ++atom)
         pressure -= dot(given.box.wrap(x[atom] - x[oxygen]) - centre, f[atom]);
-      pressure += dot(momentum, momentum) / 18.0154;
+      pressure += kinetic_part(momentum, f[oxygen] + f[oxygen + 1] + f[oxygen + 2], 18.0154);
     }
     BOOST_TEST(std::abs(now.pressure.trace() * given.box.volume() - pressure) <
                1e3 * sp::detail::epsilon<T> * now.kinetic);
@@ -240,7 +203,9 @@ BOOST_AUTO_TEST_CASE(a_simulation_follows_its_pieces_on_the_host) {
     }
     calculator->compute(sp::xyz(x), given.box, {.forces = sp::xyz(f)});
     if (step != 2) integrator.end_step(sp::xyz(x), sp::xyz(v), sp::xyz(f), given.box);
-    if (step % 7 == 0) thermostat.apply(sp::xyz(v), 0.014);
+    if (step % 7 != 0) continue;
+    thermostat.apply(sp::xyz(x), sp::xyz(v), sp::xyz(f), given.box, 0.002, 0.014);
+    moving.remove_center_of_mass_motion(sp::xyz(v));
   }
   integrator.check();
   BOOST_TEST(support::relative_error(run.positions(), x) < 1e-11);
@@ -302,6 +267,112 @@ BOOST_AUTO_TEST_CASE(a_thin_gas_gets_a_list_that_it_cannot_outrun) {
   BOOST_TEST(std::abs(run.simulation.measure().conserved / start - 1) < 1e-3);
 }
 
+BOOST_AUTO_TEST_CASE(a_measurement_is_of_the_present_charges_and_the_simulations_own_positions) {
+  auto given = drop();
+  support::running_system<double, executor> run{{}, given, water_options()};
+  const sp::observables first = run.simulation.measure();
+  for (point& position : given.positions) position = 0.99 * given.box.wrap(position);
+  const auto others = sp::to_buffer(run.executor, given.positions);
+  run.calculator->set_list_options({});
+  run.calculator->compute(sp::xyz(others), given.box, {.energies = true});
+  BOOST_TEST(std::abs(run.calculator->energies().total() / first.potential - 1) > 1e-3);
+  BOOST_TEST(std::abs(run.simulation.measure().potential / first.potential - 1) < 1e-12);
+
+  for (double& charge : given.topology.charges) charge /= 2;
+  const auto halves = sp::to_buffer(run.executor, given.topology.charges);
+  run.calculator->set_charges(halves);
+  BOOST_TEST(std::abs(4 * run.simulation.measure().nonbonded.coulomb() / first.nonbonded.coulomb() - 1) < 1e-10);
+}
+
+BOOST_AUTO_TEST_CASE(a_run_goes_on_rightly_whatever_was_done_with_its_calculator) {
+  using running = support::running_system<double, executor>;
+  auto options = water_options();
+  options.lists = {sp::list_lifetime::scheduled, 0.3, 0.15, 10, 3};
+  auto weaker = drop();
+  for (double& charge : weaker.topology.charges) charge /= 2;
+  const auto after = [&](support::system then, const auto& disturb) {
+    running run{{}, drop(), options};
+    run.simulation.run(4);
+    then.positions = run.positions();
+    then.velocities = run.velocities();
+    disturb(*run.calculator);
+    run.simulation.run(12);
+    run.simulation.check();
+    running fresh{{}, then, options};
+    fresh.simulation.run(12);
+    return support::relative_error(run.velocities(), fresh.velocities());
+  };
+  BOOST_TEST(after(weaker, [&](auto& calculator) { calculator.set_topology(weaker.topology); }) < 1e-9);
+  BOOST_TEST(after(drop(), [&](auto& calculator) { calculator.set_list_options({}); }) < 1e-9);
+}
+
+#if defined(__CUDACC__)
+BOOST_AUTO_TEST_CASE(a_simulation_refuses_a_calculator_on_another_stream) {
+  using simulation_type = support::running_system<float, executor>::simulation_type;
+  const auto given = argon();
+  const auto calculator = support::make_standard<float>(executor{}, given);
+  const executor other;
+  BOOST_CHECK_EXCEPTION((simulation_type{other,
+                                         *calculator,
+                                         given.topology,
+                                         support::bodies_of(given),
+                                         {given.box, given.positions},
+                                         argon_options()}),
+                        sp::invalid_argument, says("another executor"));
+}
+#endif
+
+BOOST_AUTO_TEST_CASE(atoms_that_start_far_away_take_the_steps_of_near_ones) {
+  const auto compare = [](const support::system& near, const auto& offset_of) {
+    auto far = near;
+    for (std::size_t atom = 0; atom < far.positions.size(); ++atom) far.positions[atom] += offset_of(atom);
+    support::running_system<float, executor> expected{{}, near, water_options()};
+    support::running_system<float, executor> found{{}, far, water_options()};
+    for (auto* run : {&expected, &found}) run->simulation.run(20);
+    BOOST_TEST(support::relative_error(found.velocities(), expected.velocities()) < 1e-3);
+    auto positions = found.positions();
+    BOOST_TEST(support::relative_error(
+                   support::converted<double>(sp::to_vector(found.executor, found.simulation.positions())), positions) <
+               sp::detail::epsilon<float>);
+    for (std::size_t atom = 0; atom < positions.size(); ++atom) positions[atom] -= offset_of(atom);
+    BOOST_TEST(support::relative_error(positions, expected.positions()) < 1e-5);
+  };
+  auto given = drop(true);
+  compare(given, [&](std::size_t atom) {
+    return given.box.to_cartesian({10000, -3000.0 * static_cast<double>(atom % 7), static_cast<double>(atom)});
+  });
+  given = argon();
+  for (const sp::box& cell :
+       {sp::box{}, sp::box::orthorhombic({2.4, 2.4, 5}, {true, true, false}), sp::box::cubic(2e4)}) {
+    given.box = cell;
+    compare(given, [](std::size_t /*atom*/) { return point{0, 0, 4000}; });
+  }
+}
+
+BOOST_AUTO_TEST_CASE(atoms_that_fly_far_keep_their_precision, *boost::unit_test::precondition(not_brief)) {
+  // A pair vibrates while it covers 0.1 nm a step. Where it ends, a float resolves 3e-5 nm.
+  for (const sp::box& cell : {sp::box::cubic(3), sp::box{}}) {
+    for (const bool checked : {false, true}) {
+      auto given = argon_at(cell, {{0, 0, 0}, {0.4, 0, 0}});
+      given.velocities = {{12.5, 0, 0}, {12.5, 0, 0}};
+      auto options = argon_options();
+      options.time_step = 0.008;
+      options.lists = checked ? sp::list_options{.outer_buffer = 0.85, .inner_buffer = 0.85}
+                              : sp::list_options{sp::list_lifetime::scheduled, 0.2, 0.2, 10};
+      support::running_system<float, executor> run{{}, given, options};
+      run.simulation.run(5000);
+      const auto x = run.positions();
+      BOOST_TEST(std::abs(x[0].x + x[1].x - 1000.4) < 0.01);
+      const double before = x[1].x - x[0].x;
+      const auto v = run.velocities();
+      const auto f = run.forces();
+      run.simulation.run(1);
+      const double stretch = 0.008 * (v[1].x - v[0].x + 0.008 * f[1].x / given.masses[1]);
+      BOOST_TEST(std::abs(run.positions()[1].x - run.positions()[0].x - before - stretch) < 1e-6);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_allocation_ends_a_simulation_and_spares_its_calculator) {
   using running = support::running_system<double, executor>;
   auto given = drop();
@@ -326,12 +397,8 @@ BOOST_AUTO_TEST_CASE(a_failed_allocation_ends_a_simulation_and_spares_its_calcul
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_run_that_blows_up_names_the_step_and_the_atom, T, precisions) {
   // Two atoms fly at each other, and meet in the fifth step.
-  auto given = argon();
-  given.box = sp::box::cubic(20);
-  given.positions = {{5, 5, 5}, {-1.52, 0, 0}, {1.5, 0, 0}};
+  auto given = argon_at(sp::box::cubic(20), {{5, 5, 5}, {-1.52, 0, 0}, {1.5, 0, 0}});
   given.velocities = {{0, 0, 0}, {30, 0, 0}, {-30, 0, 0}};
-  given.topology.types.resize(3);
-  given.masses.resize(3);
   for (const bool checked : {false, true}) {
     auto options = argon_options();
     options.first_step = 100;
@@ -347,6 +414,12 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_run_that_blows_up_names_the_step_and_the_atom, T
     BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, options}), sp::invalid_argument,
                           says("its square is out of range"));
   }
+  given.velocities[1].y = NAN;
+  BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, argon_options()}), sp::atom_error,
+                        says("atom 1: its velocity"));
+  given.positions[2].z = 1e30;
+  BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, argon_options()}), sp::atom_error,
+                        says("atom 2: its position"));
   given.masses[2] = 0;
   BOOST_CHECK_EXCEPTION((support::running_system<T, executor>{{}, given, argon_options()}), sp::atom_error,
                         says("atom 2: its mass"));

@@ -11,6 +11,7 @@
 
 #include <sparticle/distributed/calculator.hpp>
 #include <sparticle/dynamics/detail/list_planner.hpp>
+#include <sparticle/dynamics/detail/placement.hpp>
 #include <sparticle/dynamics/detail/run_steps.hpp>
 
 namespace sparticle {
@@ -31,6 +32,8 @@ class distributed_simulation {
         moving_{std::move(moving)},
         options_{options},
         box_{start.box},
+        shifts_{detail::change_basis(box_, detail::reduce_basis(box_)), detail::open_directions(box_),
+                engine_.cutoff()},
         step_{options.first_step} {
     engine_.ranks().guard([&] {
       detail::checked(options);
@@ -38,10 +41,11 @@ class distributed_simulation {
       // Planning needs the pair terms and the density, which a first partition with no buffers gives.
       use(options.lists.value_or(list_options{list_lifetime::scheduled, 0.0, 0.0, 1, 1}));
       repartition();
-      control_ = std::make_unique<control_type>(*bodies_, options);
+      control_ = std::make_unique<control_type>(*bodies_, options, box_);
+      control_->start(array<velocity>());
       integrator_ =
           std::make_unique<integrator_type>(*bodies_, verlet_options{options.time_step, engine_.cutoff() / 2});
-      evaluate_afresh();
+      evaluate_afresh(false);
     });
   }
 
@@ -59,19 +63,20 @@ class distributed_simulation {
         const std::int64_t stop = std::min(last, control_->next_stop(step_));
         for (bool first = true; step_ < stop; first = false) advance(first);
         integrator_->end_step(array<position>(), array<velocity>(), xyz(forces_), box_);
-        control_->apply(step_, array<velocity>());
+        control_->apply(step_, array<position>(), array<velocity>(), xyz(forces_));
       }
+      show_positions();
     });
   }
 
   /// The whole system's energies, temperature and pressure, on every rank. Waits.
   [[nodiscard]] observables measure() {
     return engine_.ranks().guard([&] {
-      if (!measured_) evaluate_afresh();
+      evaluate_afresh(true);
       observables now{step_, engine_.energies()};
       now.potential = now.nonbonded.total();
       now.pressure = now.nonbonded.virial;
-      control_->complete(now, array<position>(), array<velocity>(), xyz(forces_), box_);
+      control_->complete(now, array<position>(), array<velocity>(), xyz(forces_));
       return now;
     });
   }
@@ -96,7 +101,7 @@ class distributed_simulation {
         whole.positions.resize(moving_.masses.size());
         whole.velocities.resize(moving_.masses.size());
         for (const auto& [id, at, speed, image] : some) {
-          whole.positions[id] = at.template as<double>() + box_.to_cartesian(image.template as<double>());
+          whole.positions[id] = at.template as<double>() + (shift_ + box_.to_cartesian(image.template as<double>()));
           whole.velocities[id] = speed.template as<double>();
         }
       }
@@ -106,7 +111,9 @@ class distributed_simulation {
 
   /// This rank's atoms, for reading. Valid until the next call that is not const.
   [[nodiscard]] view<const std::int64_t, space> ids() const { return atoms_.template get<field::id>(); }
-  [[nodiscard]] view<const vec3<T>, space> positions() const { return atoms_.template get<position>(); }
+  [[nodiscard]] view<const vec3<T>, space> positions() const {
+    return shifted() ? shown_.view().slice(0, atoms_.size()) : atoms_.template get<position>();
+  }
   [[nodiscard]] view<const vec3<T>, space> velocities() const { return atoms_.template get<velocity>(); }
   [[nodiscard]] view<const vec3<T>, space> forces() const noexcept { return forces_.view(); }
 
@@ -136,6 +143,30 @@ class distributed_simulation {
     return xyz(atoms_.template get<Field>());
   }
 
+  [[nodiscard]] bool shifted() const noexcept { return shift_ != vec3<double>{}; }
+
+  void show_positions() {
+    if (!shifted()) return;
+    detail::reserve(executor(), shown_, atoms_.size(), atoms_.size() / 8);
+    for_each(executor(), atoms_.size(),
+             detail::shift_position<T>{atoms_.template get<position>().data(), nullptr, shift_, shown_.data()});
+  }
+
+  /// Once in a while, brings atoms that have drifted off along open axes back to the origin. Rank 0 decides for all.
+  void renew_shift() {
+    if (shifts_.allowed.count == 0 || step_ < next_look_) return;
+    next_look_ = step_ + shifts_.interval;
+    vec3<T>* const own = atoms_.template get<position>().data();
+    std::vector<vec3<double>> sample;
+    for (const auto& some : engine_.ranks().gather(
+             detail::sample_of(executor(), own, atoms_.size(), shifts_.stride(moving_.masses.size()), sample_), 0)) {
+      sample.insert(sample.end(), some.begin(), some.end());
+    }
+    const vec3<double> more = engine_.ranks().broadcast(shifts_.shift_for(sample), 0);
+    for_each(executor(), atoms_.size(), detail::shift_position<T>{own, nullptr, -more, own});
+    shift_ += more;
+  }
+
   /// Any division will do, since the first repartition sorts it out.
   void take_share(const initial_state& start) {
     const topology& whole = engine_.atoms().whole();
@@ -146,7 +177,12 @@ class distributed_simulation {
         moving_.waters.empty() || detail::leaders_of({.types = whole.types, .waters = moving_.waters}) == leaders,
         "the rigid waters must be those of the topology, which decide what migrates together");
     bodies<T, Executor> all{executor(), moving_};
-    const detail::first_motion<Executor, T> first{all, start, options_};
+    const detail::first_places<T> first{start, moving_, shifts_};
+    shift_ = first.shift;
+    auto positions = to_buffer(executor(), first.stepped);
+    all.constrain_positions(xyz(positions), xyz(positions), box_);
+    detail::velocity_control<Executor, T> control{all, options_, box_};
+    const auto velocities = detail::first_velocities(all, control, positions.view(), start);
     const auto domains = static_cast<std::size_t>(engine_.grid().domains());
     std::vector<std::int64_t> ids;
     for (std::size_t id = 0; id < leaders.size(); ++id) {
@@ -154,25 +190,29 @@ class distributed_simulation {
         ids.push_back(static_cast<std::int64_t>(id));
     }
     atoms_.resize(ids.size());
-    const auto fill = [&](view<const vec3<T>, space> from, view<vec3<T>, space> to) {
-      const std::vector<vec3<T>> values = to_vector(executor(), from);
-      std::vector<vec3<T>> own(ids.size());
+    const auto fill = [&]<class Value>(const std::vector<Value>& values, view<Value, space> to) {
+      std::vector<Value> own(ids.size());
       std::transform(ids.begin(), ids.end(), own.begin(), [&](std::int64_t id) { return values[id]; });
       sparticle::copy(executor(), own, to);
       executor().synchronize();
     };
+    std::vector<vec3<int>> images(leaders.size());
+    std::transform(first.offsets.begin(), first.offsets.end(), images.begin(), [&](vec3<double> offset) {
+      return box_.whole_cells(box_.to_fractional(offset - shift_)).template as<int>();
+    });
     sparticle::copy(executor(), ids, atoms_.template get<field::id>());
-    executor().zero_bytes(atoms_.template get<field::image>().data(), ids.size() * sizeof(vec3<int>));
-    fill(first.positions, atoms_.template get<position>());
-    fill(first.velocities, atoms_.template get<velocity>());
+    fill(images, atoms_.template get<field::image>());
+    fill(to_vector(executor(), positions), atoms_.template get<position>());
+    fill(to_vector(executor(), velocities), atoms_.template get<velocity>());
   }
 
   /// Plans the lists, and again whenever the atoms are 10% hotter than was planned for. Rank 0 decides for all, and
-  /// takes no buffer that is wider than the domains allow.
-  void review_lists() {
+  /// takes no buffer that is wider than the domains allow. Returns whether it did plan.
+  bool review_lists() {
+    if (options_.lists) return false;
     const double kinetic =
         bodies_->kinetic_tensor(array<velocity>()).trace() / std::max(bodies_->degrees_of_freedom(), 1.0);
-    if (planned_energy_ > 0 && kinetic <= 1.1 * planned_energy_) return;
+    if (planned_energy_ > 0 && kinetic <= 1.1 * planned_energy_) return false;
     planned_energy_ = std::max(kinetic, detail::thermal_energy(options_));
     pair_description pairs = engine_.grid().has_domain() ? engine_.describe_pairs() : pair_description{};
     pairs.density = engine_.ranks().template reduce<double>({pairs.density}, MPI_MAX)[0];
@@ -186,6 +226,7 @@ class distributed_simulation {
                                 engine_.grid().domains() > 1 ? host_microseconds : 0});
     }
     use(engine_.ranks().broadcast(chosen, 0));
+    return true;
   }
 
   void use(const list_options& lists) {
@@ -195,8 +236,7 @@ class distributed_simulation {
   }
 
   void repartition() {
-    if (integrator_) check_steps();
-    if (integrator_ && !options_.lists) review_lists();
+    renew_shift();
     detail::naming_the_step(step_, [&] { engine_.repartition(atoms_, box_); });
     age_ = 0;
     if (bodies_ && generation_ == engine_.generation()) return;
@@ -215,12 +255,16 @@ class distributed_simulation {
   void evaluate(bool measuring) {
     detail::naming_the_step(
         step_, [&] { engine_.compute(array<position>(), box_, {.forces = xyz(forces_), .energies = measuring}); });
-    measured_ = measuring;
   }
 
-  void evaluate_afresh() {
+  /// Assumes nothing about what the caller has done with the calculator meanwhile.
+  void evaluate_afresh(bool measuring) {
+    check_steps();
+    use(lists_);
     repartition();
-    evaluate(true);
+    if (review_lists()) repartition();
+    evaluate(measuring);
+    show_positions();
     check_steps();
   }
 
@@ -232,11 +276,12 @@ class distributed_simulation {
     }
     ++step_;
     ++age_;
-    if (lists_.lifetime == list_lifetime::checked) {
-      if (engine_.needs_repartition(array<position>(), box_)) repartition();
-    } else if (age_ == lists_.rebuild_interval) {
+    const bool checked = lists_.lifetime == list_lifetime::checked;
+    if (checked ? engine_.needs_repartition(array<position>(), box_) : age_ == lists_.rebuild_interval) {
+      check_steps();
+      review_lists();
       repartition();
-    } else if (age_ % lists_.prune_interval == 0) {
+    } else if (!checked && age_ % lists_.prune_interval == 0) {
       engine_.prune(array<position>(), box_);
     }
     evaluate(false);
@@ -261,9 +306,14 @@ class distributed_simulation {
   body_description moving_;
   simulation_options options_;
   box box_;
+  detail::shift_policy<T> shifts_;
+  vec3<double> shift_{};  ///< What has been taken from all positions, along open axes.
+  std::int64_t next_look_ = 0;
   std::int64_t step_;
   atom_set atoms_{engine_.executor()};
   executor_buffer<vec3<T>, Executor> forces_;
+  executor_buffer<vec3<T>, Executor> shown_;  ///< The positions with the shift added again, if there is one.
+  executor_buffer<vec3<double>, Executor> sample_;
   std::unique_ptr<bodies_type> bodies_;
   std::unique_ptr<control_type> control_;
   std::unique_ptr<integrator_type> integrator_;
@@ -271,7 +321,6 @@ class distributed_simulation {
   list_options lists_;
   unsigned generation_ = 0;
   int age_ = 0;  ///< Steps since the last repartition.
-  bool measured_ = false;
 };
 
 }  // namespace sparticle

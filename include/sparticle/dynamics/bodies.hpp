@@ -10,14 +10,34 @@
 
 #include <sparticle/core/box.hpp>
 #include <sparticle/core/copy.hpp>
+#include <sparticle/core/detail/loops.hpp>
 #include <sparticle/core/math.hpp>
 #include <sparticle/core/xyz_view.hpp>
 #include <sparticle/dynamics/detail/body_loops.hpp>
+#include <sparticle/dynamics/detail/whole_motion.hpp>
 #include <sparticle/forces/detail/charge_sites.hpp>
 #include <sparticle/particles/results.hpp>
 #include <sparticle/particles/topology.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/core/detail/loops.cuh>
+#endif
 
 namespace sparticle {
+
+namespace detail {
+
+template <real, executor, class>
+class rescaler;
+template <executor, real, class>
+class velocity_control;
+template <executor, real>
+class placement;
+
+inline void check_time_step(double time_step) {
+  require(is_positive(time_step), "the time step is ", time_step, "; it must be positive and finite");
+}
+
+}  // namespace detail
 
 /// What moves, and how. Force over mass must be an acceleration in the caller's units, as with nm, ps, u and kJ/mol.
 struct body_description {
@@ -44,7 +64,7 @@ class bodies {
 
   /// Waits.
   bodies(Executor executor, const body_description& given, Reducer reducer = {})
-      : executor_{std::move(executor)}, reducer_{std::move(reducer)}, totals_{executor_} {
+      : executor_{std::move(executor)}, reducer_{std::move(reducer)}, totals_{executor_}, turning_totals_{executor_} {
     std::vector<T> masses(given.masses.begin(), given.masses.end());
     for (std::size_t atom = 0; atom < masses.size(); ++atom) {
       if (!detail::is_positive(masses[atom])) {
@@ -84,40 +104,63 @@ class bodies {
     for_each(executor_, waters_.size(), detail::project_water<T, space>{kernel_view(cell), positions, velocities});
   }
 
-  void remove_center_of_mass_motion(vectors velocities) {
-    for_each(executor_, size(), detail::subtract_mean_velocity<T, space>{sum_motion(velocities), velocities});
-  }
+  void remove_center_of_mass_motion(vectors velocities) { stop_center(velocities, {}); }
 
-  /// Maxwell velocities for a `thermal_energy` of k T, constrained and with the centre of mass at rest. A seed gives
+  /// Maxwell velocities for a thermal `energy` of k T, constrained and with the centre of mass at rest. A seed gives
   /// the same ones on both back ends, to rounding.
-  void draw_velocities(const_vectors positions, vectors velocities, const box& cell, double thermal_energy,
+  void draw_velocities(const_vectors positions, vectors velocities, const box& cell, double energy,
                        std::uint64_t seed) {
-    require_sizes(positions, velocities);
-    detail::require(detail::is_finite(thermal_energy) && thermal_energy >= 0, "the thermal energy is ", thermal_energy,
-                    "; it must be finite and 0 or more");
-    for_each(executor_, size(), detail::draw_velocity<T, space>{masses_.data(), velocities, thermal_energy, seed});
-    constrain_velocities(positions, velocities, cell);
-    remove_center_of_mass_motion(velocities);
+    draw_velocities(positions, velocities, cell, energy, seed, {});
   }
 
   /// Σ m v ⊗ v, whose trace is twice the kinetic energy. Waits.
   [[nodiscard]] symmetric_tensor kinetic_tensor(const_vectors velocities) {
-    return read_tensor(sum_motion(velocities));
+    return read_tensor(sum_motion(velocities).motion);
+  }
+
+  /// The k T of the internal motion, after `verlet::end_step` with this `time_step` and these arrays. It leaves out the
+  /// motion of the centre of mass, and rotation if the box allows it. Waits.
+  [[nodiscard]] double thermal_energy(const_vectors positions, const_vectors velocities, const_vectors forces,
+                                      const box& cell, double time_step) {
+    return read(sum_motion(positions, velocities, forces, cell, time_step)).thermal_energy(degrees_of_freedom_);
   }
 
   /// Σ r ⊗ f of the forces that hold the waters rigid against these velocities and forces. Waits.
   [[nodiscard]] symmetric_tensor constraint_virial(const_vectors positions, const_vectors velocities,
                                                    const_vectors forces, const box& cell) {
     require_sizes(positions, velocities, forces);
-    return read_tensor(sum<6>(
-        waters_.size(), detail::add_constraint_virial<T, space>{kernel_view(cell), positions, velocities, forces}));
+    return read_tensor(
+        sum<6>(totals_, waters_.size(),
+               detail::add_constraint_virial<T, space>{kernel_view(cell), positions, velocities, forces}));
   }
 
  private:
   template <real, sparticle::executor, class>
   friend class verlet;
   template <real, sparticle::executor, class>
-  friend class velocity_rescaling;
+  friend class detail::rescaler;
+  template <sparticle::executor, real, class>
+  friend class detail::velocity_control;
+  template <sparticle::executor, real>
+  friend class detail::placement;
+
+  /// Waters and free atoms.
+  [[nodiscard]] std::size_t count() const noexcept { return waters_.size() + free_atoms_.size(); }
+
+  void stop_center(vectors velocities, const detail::directions& spared) {
+    for_each(executor_, size(),
+             detail::subtract_mean_velocity<T, space>{sum_motion(velocities).motion, spared, velocities});
+  }
+
+  void draw_velocities(const_vectors positions, vectors velocities, const box& cell, double energy, std::uint64_t seed,
+                       const detail::directions& spared) {
+    require_sizes(positions, velocities);
+    detail::require(detail::is_finite(energy) && energy >= 0, "the thermal energy is ", energy,
+                    "; it must be finite and 0 or more");
+    for_each(executor_, size(), detail::draw_velocity<T, space>{masses_.data(), velocities, energy, seed});
+    constrain_velocities(positions, velocities, cell);
+    stop_center(velocities, spared);
+  }
 
   void store_waters(const body_description& given) {
     detail::check(given.geometry);
@@ -147,23 +190,44 @@ class bodies {
   [[nodiscard]] detail::bodies_view<T> kernel_view(const box& cell) {
     if (box_ != cell) {
       lattice_ = detail::lattice<T>{detail::change_basis(cell, detail::reduce_basis(cell))};
+      axes_ = detail::turning_axes(cell);
       box_ = cell;
     }
     return {masses_.data(), waters_.data(), waters_.size(), free_atoms_.data(), water_, lattice_};
   }
 
-  template <int Count, class Body>
-  const double* sum(std::size_t count, const Body& body) {
-    totals_.clear(executor_);
-    sum_each<Count>(executor_, count, body, totals_.view());
-    totals_.finish(executor_);
-    reducer_(executor_, view<double, space>{totals_.view().results, Count});
-    return totals_.view().results;
+  template <int Count, class Totals, class Body>
+  const double* sum(Totals& totals, std::size_t terms, const Body& body) {
+    totals.clear(executor_);
+    sum_each<Count>(executor_, terms, body, totals.view());
+    totals.finish(executor_);
+    reducer_(executor_, view<double, space>{totals.view().results, Count});
+    return totals.view().results;
   }
 
-  const double* sum_motion(const_vectors velocities) {
+  detail::motion_sums sum_motion(const_vectors velocities) {
     require_sizes(velocities);
-    return sum<detail::motion_total::count>(size(), detail::add_motion<T, space>{masses_.data(), velocities});
+    return {
+        sum<detail::motion_total::count>(totals_, size(), detail::add_motion<T, space>{masses_.data(), velocities})};
+  }
+
+  detail::motion_sums sum_motion(const_vectors positions, const_vectors velocities, const_vectors forces,
+                                 const box& cell, double time_step) {
+    require_sizes(positions, velocities, forces);
+    detail::check_time_step(time_step);
+    const detail::add_step_motion<T, space> add{kernel_view(cell), positions, velocities, forces, time_step / 2};
+    const double* const motion = sum<detail::motion_total::count>(totals_, count(), add);
+    if (axes_.count == 0) return {motion};
+    const detail::add_turning<T, space> turn{masses_.data(), positions, velocities};
+    return {motion, sum<detail::turning_total::count>(turning_totals_, size(), turn), axes_};
+  }
+
+  /// Waits.
+  [[nodiscard]] detail::whole_motion read(const detail::motion_sums& sums) const {
+    const auto motion = to_vector(executor_, view<const double, space>{sums.motion, detail::motion_total::count});
+    if (sums.turning == nullptr) return detail::whole_motion{detail::motion_sums{motion.data()}};
+    const auto turning = to_vector(executor_, view<const double, space>{sums.turning, detail::turning_total::count});
+    return detail::whole_motion{detail::motion_sums{motion.data(), turning.data(), sums.axes}};
   }
 
   [[nodiscard]] symmetric_tensor read_tensor(const double* sums) const {
@@ -175,12 +239,14 @@ class bodies {
   Executor executor_;
   Reducer reducer_;
   detail::totals<Executor, deterministic, detail::motion_total::count> totals_;
+  detail::totals<Executor, deterministic, detail::turning_total::count> turning_totals_;
   executor_buffer<T, Executor> masses_;
   executor_buffer<vec3<int>, Executor> waters_;
   executor_buffer<int, Executor> free_atoms_;
   detail::rigid_water<T> water_{};
   std::optional<box> box_;
   detail::lattice<T> lattice_;
+  detail::directions axes_;  ///< About which the whole can turn in that box.
   double degrees_of_freedom_ = 0;
 };
 

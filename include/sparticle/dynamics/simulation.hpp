@@ -13,11 +13,16 @@
 #include <sparticle/dynamics/bodies.hpp>
 #include <sparticle/dynamics/choose_lists.hpp>
 #include <sparticle/dynamics/detail/list_tuner.hpp>
+#include <sparticle/dynamics/detail/placement.hpp>
+#include <sparticle/dynamics/detail/push_watch.hpp>
 #include <sparticle/dynamics/detail/replay.hpp>
 #include <sparticle/dynamics/detail/run_steps.hpp>
 #include <sparticle/dynamics/simulation_options.hpp>
 #include <sparticle/dynamics/verlet.hpp>
 #include <sparticle/particles/detail/status.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/dynamics/detail/replay.cuh>
+#endif
 
 namespace sparticle {
 
@@ -39,15 +44,15 @@ struct extra_terms {
 };
 
 /// Whole time steps at constant volume. On the GPU they replay as graphs, and the host waits only to rebuild a list or
-/// to report. Include it through <sparticle/dynamics/host.hpp> or <sparticle/dynamics/cuda.cuh>. `Calculator` must be a
-/// `force_calculator`; which of its members are called may change.
+/// to report. `Calculator` must be a `force_calculator`; which of its members are called may change.
 template <real T, executor Executor, class Calculator>
 class simulation {
  public:
   using space = typename Executor::space;
 
-  /// Queues work on the executor that adds to `forces`. It is captured in graphs, so it must queue the same work each
-  /// time and not wait. `terms` is null, but in a measurement it points to zeros in the executor's memory to add to.
+  /// Adds to `forces`, in the executor's order. It is called for every evaluation, and at the start three more times
+  /// with all atoms shifted a little. `terms` is null, but in a measurement it points to zeros in the executor's memory
+  /// to add to.
   using extra_forces =
       std::function<void(xyz_view<const T, space> positions, xyz_view<T, space> forces, extra_terms* terms)>;
 
@@ -55,31 +60,34 @@ class simulation {
   /// lists. Waters are given their exact shape. Waits.
   simulation(const Executor& executor, Calculator& calculator, const topology& atoms, const body_description& moving,
              const initial_state& start, const simulation_options& options, extra_forces extra = {})
-      : calculator_{calculator},
+      : calculator_{on_same_executor(calculator, executor)},
         options_{detail::checked(options)},
         box_{start.box},
         extra_{std::move(extra)},
         bodies_{executor, moving},
-        control_{bodies_, options},
+        watch_{extra_ ? std::make_unique<detail::push_watch<Executor, T>>(executor, bodies_.size(), box_) : nullptr},
+        control_{bodies_, options, box_, watch_ ? watch_->found() : nullptr},
+        places_{bodies_, start, moving},
         forces_{executor.template allocate<vec3<T>>(bodies_.size())},
         extra_terms_{executor.template allocate<extra_terms>(1)},
         step_{options.first_step},
         device_step_{to_buffer(executor, std::vector{step_})} {
-    detail::first_motion<Executor, T> first{bodies_, start, options};
-    positions_ = std::move(first.positions);
-    velocities_ = std::move(first.velocities);
-    calculator_.rebuild(xyz(positions_), box_);
+    calculator_.rebuild(stepped(), box_);
     const pair_description pairs = calculator_.describe_pairs();
-    integrator_ = std::make_unique<verlet<T, Executor>>(
-        bodies_, verlet_options{options.time_step, std::max(pairs.van_der_waals_cutoff, pairs.coulomb_cutoff) / 2});
+    const double cutoff = std::max(pairs.van_der_waals_cutoff, pairs.coulomb_cutoff);
+    places_.set_cutoff(cutoff, start, moving);
+    integrator_ = std::make_unique<verlet<T, Executor>>(bodies_, verlet_options{options.time_step, cutoff / 2});
     if (!options.lists) {
       tuner_ = std::make_unique<detail::list_tuner<Executor, T>>(
           executor,
           detail::list_planner{pairs, atoms, moving, options.time_step, detail::thermal_energy(options), options.drift},
           moving);
     }
-    use(options.lists ? *options.lists : tuner_->first_choice());
-    evaluate_afresh();
+    lists_ = options.lists ? *options.lists : tuner_->first_choice();
+    if (extra_) probe_extra_forces(cutoff / 100);
+    velocities_ = detail::first_velocities(bodies_, control_, places_.stepped(), start);
+    control_.start(xyz(velocities_));
+    evaluate_afresh(false);
   }
 
   simulation(const simulation&) = delete;
@@ -93,25 +101,30 @@ class simulation {
   void run(std::int64_t steps) {
     detail::require(steps >= 0, "the number of steps is ", steps, "; it must be 0 or more");
     require_whole_step();
+    if (steps == 0) return;
+    if (left_ != calculator_state()) evaluate_afresh(false);
     for (const std::int64_t last = step_ + steps; step_ < last;) {
       mid_step_ = true;
       const std::int64_t stop = std::min(last, control_.next_stop(step_));
       for (bool first = true; step_ < stop; first = false) advance(first, stop - step_);
-      integrator_->end_step(xyz(positions_), xyz(velocities_), xyz(forces_), box_);
+      integrator_->end_step(stepped(), xyz(velocities_), xyz(forces_), box_);
       mid_step_ = false;
-      control_.apply(step_, xyz(velocities_));
+      if (watch_) watch_->review();
+      control_.apply(step_, stepped(), xyz(velocities_), xyz(forces_));
     }
+    places_.unwrap();
+    left_ = calculator_state();
   }
 
   /// Energies, temperature and pressure now, from a new list and one more evaluation. Waits.
   [[nodiscard]] observables measure() {
     require_whole_step();
-    if (!measured_) evaluate_afresh();
+    evaluate_afresh(true);
     observables now{step_, calculator_.energies()};
     const extra_terms extra = detail::fetch(bodies_.executor(), extra_terms_.data());
     now.potential = now.nonbonded.total() + extra.energy;
     for (const auto part : detail::tensor_parts) now.pressure.*part = now.nonbonded.virial.*part + extra.virial.*part;
-    control_.complete(now, xyz(positions_), xyz(velocities_), xyz(forces_), box_);
+    control_.complete(now, stepped(), xyz(velocities_), xyz(forces_));
     return now;
   }
 
@@ -123,16 +136,11 @@ class simulation {
 
   /// The box, unwrapped positions and velocities on the host, from which another simulation can go on. Waits.
   [[nodiscard]] initial_state state() const {
-    const auto widened = [&](const executor_buffer<vec3<T>, Executor>& narrow) {
-      std::vector<vec3<double>> values;
-      for (const vec3<T>& each : to_vector(bodies_.executor(), narrow)) values.push_back(each.template as<double>());
-      return values;
-    };
-    return {box_, widened(positions_), widened(velocities_)};
+    return {box_, places_.exact(), detail::widened(to_vector(bodies_.executor(), velocities_))};
   }
 
-  // In the executor's memory and order. Positions are never wrapped.
-  [[nodiscard]] view<const vec3<T>, space> positions() const noexcept { return positions_.view(); }
+  // In the executor's memory and order. Positions are never wrapped, so far out T rounds them; the steps do not suffer.
+  [[nodiscard]] view<const vec3<T>, space> positions() const noexcept { return places_.unwrapped(); }
   [[nodiscard]] view<const vec3<T>, space> velocities() const noexcept { return velocities_.view(); }
   [[nodiscard]] view<const vec3<T>, space> forces() const noexcept { return forces_.view(); }
 
@@ -142,15 +150,42 @@ class simulation {
   [[nodiscard]] const list_options& lists() const noexcept { return lists_; }
 
  private:
+  static Calculator& on_same_executor(Calculator& calculator, const Executor& executor) {
+    detail::require(calculator.executor() == executor,
+                    "the simulation was given another executor than its calculator; both must use one stream");
+    return calculator;
+  }
+
+  [[nodiscard]] xyz_view<T, space> stepped() { return xyz(places_.stepped()); }
+
+  /// Changes whenever the calculator is given something else to compute.
+  [[nodiscard]] unsigned calculator_state() const { return calculator_.generation(); }
+
   void require_whole_step() const {
     if (mid_step_)
       throw state_error{detail::text("an error cut step ", step_, " short, so this simulation cannot go on")};
   }
 
   void evaluate(bool measuring) {
-    calculator_.compute(xyz(positions_), box_, {.forces = xyz(forces_), .energies = measuring});
+    calculator_.compute(stepped(), box_, {.forces = xyz(forces_), .energies = measuring});
     if (measuring) bodies_.executor().zero_bytes(extra_terms_.data(), sizeof(extra_terms));
-    if (extra_) extra_(xyz(positions_), xyz(forces_), measuring ? extra_terms_.data() : nullptr);
+    if (extra_) add_extra_forces({}, measuring ? extra_terms_.data() : nullptr);
+  }
+
+  void add_extra_forces(vec3<double> shift, extra_terms* terms) {
+    places_.unwrap(shift);
+    watch_->observe(places_.unwrapped(), forces_.view(),
+                    [&] { extra_(xyz(places_.unwrapped()), xyz(forces_), terms); });
+  }
+
+  /// Tethers exert no force at their anchors, and equal ones no net force while the centre of mass stays where it is.
+  /// They show when all atoms are shifted together.
+  void probe_extra_forces(double distance) {
+    for (int axis = 0; axis < 3; ++axis) {
+      bodies_.executor().zero_bytes(forces_.data(), forces_.size() * sizeof(vec3<T>));
+      add_extra_forces(distance * detail::unit_matrix()[axis], nullptr);
+      watch_->review();
+    }
   }
 
   void use(const list_options& lists) {
@@ -161,33 +196,36 @@ class simulation {
 
   void rebuild() {
     check_steps();
-    if (tuner_) {
-      const auto better = age_ == lists_.rebuild_interval ? tuner_->review(positions_, age_) : std::nullopt;
-      if (better) use(*better);
-      tuner_->start(positions_);
+    if (tuner_ && age_ == lists_.rebuild_interval) {
+      if (const auto better = tuner_->review(places_.stepped(), age_)) use(*better);
     }
+    places_.renew(step_);
+    if (tuner_) tuner_->start(places_.stepped());
     age_ = 0;
-    detail::naming_the_step(step_, [&] { calculator_.rebuild(xyz(positions_), box_); });
+    detail::naming_the_step(step_, [&] { calculator_.rebuild(stepped(), box_); });
   }
 
-  void evaluate_afresh() {
+  /// Assumes nothing about what the caller has done with the calculator meanwhile.
+  void evaluate_afresh(bool measuring) {
+    if (std::exchange(left_, std::nullopt) != calculator_state()) use(lists_);
     rebuild();
-    evaluate(true);
+    evaluate(measuring);
+    if (watch_) watch_->review();
+    places_.unwrap();
     detail::naming_the_step(step_, [&] { calculator_.check(); });
-    measured_ = true;
+    left_ = calculator_state();
   }
 
   /// Takes the steps up to the next prune or rebuild, and at most `most`. The first after a whole step has half a kick.
   void advance(bool from_whole_step, std::int64_t most) {
     const auto move = [&](int offset) {
       const double kick = options_.time_step * (from_whole_step && offset == 1 ? 0.5 : 1);
-      integrator_->move(xyz(positions_), xyz(velocities_), xyz(forces_), box_, kick, device_step_.data(), offset);
+      integrator_->move(stepped(), xyz(velocities_), xyz(forces_), box_, kick, device_step_.data(), offset);
     };
     const auto count = [&](int steps) {
       for_each(bodies_.executor(), 1, detail::add_steps{device_step_.data(), steps});
     };
     const bool scheduled = lists_.lifetime == list_lifetime::scheduled;
-    measured_ = false;
     if (!scheduled || age_ + 1 == lists_.rebuild_interval) {
       move(1);
       count(1);
@@ -197,6 +235,7 @@ class simulation {
         rebuild();
       } else {
         check_steps();
+        if (step_ % 100 == 0) places_.renew(step_);
       }
       detail::naming_the_step(step_, [&] { evaluate(false); });
       return;
@@ -205,14 +244,19 @@ class simulation {
     const int steps = static_cast<int>(
         std::min<std::int64_t>({most, lists_.prune_interval - since_prune, lists_.rebuild_interval - age_ - 1, 25}));
     const int key = 4 * steps + (since_prune == 0 ? 2 : 0) + (from_whole_step ? 1 : 0);
-    graphs_.run(bodies_.executor(), key, calculator_.generation(), [&] {
+    const auto work = [&] {
       for (int offset = 1; offset <= steps; ++offset) {
         move(offset);
-        if (offset == 1 && since_prune == 0) calculator_.prune(xyz(positions_), box_);
+        if (offset == 1 && since_prune == 0) calculator_.prune(stepped(), box_);
         evaluate(false);
       }
       count(steps);
-    });
+    };
+    if (!extra_ && calculator_.recordable()) {
+      graphs_.run(bodies_.executor(), key, calculator_.generation(), work);
+    } else {
+      work();
+    }
     step_ += steps;
     age_ += steps;
   }
@@ -228,8 +272,9 @@ class simulation {
   extra_forces extra_;
   bodies<T, Executor> bodies_;
   std::unique_ptr<verlet<T, Executor>> integrator_;
+  std::unique_ptr<detail::push_watch<Executor, T>> watch_;  ///< Only with extra forces.
   detail::velocity_control<Executor, T> control_;
-  executor_buffer<vec3<T>, Executor> positions_;
+  detail::placement<Executor, T> places_;
   executor_buffer<vec3<T>, Executor> velocities_;
   executor_buffer<vec3<T>, Executor> forces_;
   executor_buffer<extra_terms, Executor> extra_terms_;
@@ -237,8 +282,8 @@ class simulation {
   executor_buffer<std::int64_t, Executor> device_step_;
   std::unique_ptr<detail::list_tuner<Executor, T>> tuner_;
   list_options lists_;
-  int age_ = 0;  ///< Steps since the last rebuild.
-  bool measured_ = false;
+  int age_ = 0;                   ///< Steps since the last rebuild.
+  std::optional<unsigned> left_;  ///< The calculator's state as this simulation left it, if the forces go with it.
   bool mid_step_ = false;
   detail::replayer<Executor> graphs_;
 };

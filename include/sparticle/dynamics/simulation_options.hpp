@@ -18,9 +18,9 @@ struct simulation_options {
   double temperature = 0;  ///< For the thermostat, for new velocities, and for the choice of lists.
   double boltzmann_constant = 0;
   std::optional<double> relaxation_time{};  ///< The thermostat's. Without one, the energy is constant.
-  int thermostat_interval = 100;
-  int center_of_mass_interval = 0;      ///< Steps between removals of its motion. 0: never.
-  double drift = 0;                     ///< As in `list_goal`. Required, unless `lists` is given.
+  int thermostat_interval = 0;      ///< Steps between its actions. 0: a fifth of the relaxation time, and at most 100.
+  int center_of_mass_interval = 0;  ///< Steps between stops of that centre, whatever pushes it. 0: as the forces allow.
+  double drift = 0;                 ///< As in `list_goal`. Required, unless `lists` is given.
   std::optional<list_options> lists{};  ///< To use as they are, checked or scheduled.
   std::uint64_t seed = 0;
   std::int64_t first_step = 0;  ///< The steps done before, for a run that continues another.
@@ -36,11 +36,13 @@ struct initial_state {
 struct observables {
   std::int64_t step = 0;
   energy_terms nonbonded{};
-  double potential = 0;  ///< With the caller's own.
-  double kinetic = 0;
-  double conserved = 0;  ///< Their sum, less the thermostat's heat.
-  double temperature = 0;
-  symmetric_tensor pressure{};  ///< With the constraints' virial.
+  double potential = 0;           ///< With the caller's own.
+  double kinetic = 0;             ///< Of all motion: the mean of the values half a step before and after.
+  double conserved = 0;           ///< The potential energy and the kinetic energy of this very step, less `heat`.
+  double temperature = 0;         ///< Without any flight or spin of the whole.
+  symmetric_tensor pressure{};    ///< With the constraints' virial.
+  double heat = 0;                ///< The energy that the thermostat and the control of the centre of mass have added.
+  double degrees_of_freedom = 0;  ///< Those that the temperature counts.
 };
 
 }  // namespace sparticle

@@ -1,62 +1,27 @@
 #pragma once
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include <sparticle/dynamics/bodies.hpp>
-#include <sparticle/dynamics/detail/random.hpp>
+#include <sparticle/dynamics/detail/rescaler.hpp>
 
 namespace sparticle {
-
-namespace detail {
-
-struct thermostat_state {
-  double scale;
-  double heat;
-  std::uint64_t draws;
-};
-
-/// Equation A7 of Bussi, Donadio and Parrinello (2007).
-struct draw_scale {
-  thermostat_state* state;
-  const double* motion;
-  double freedom;
-  double thermal_energy;
-  double memory;  ///< The share of the kinetic energy that outlasts the interval.
-  std::uint64_t seed;
-
-  SPARTICLE_HD void operator()(std::size_t /*index*/) const {
-    random_stream random{~seed, state->draws++};
-    const double kinetic = (motion[0] + motion[1] + motion[2]) / 2;
-    const double fresh = (1 - memory) * thermal_energy / 2;
-    const double along = std::sqrt(memory * kinetic) + std::sqrt(fresh) * random.normal();
-    const double next = square(along) + fresh * random.chi_squared(freedom - 1);
-    const bool acts = kinetic > 0 && freedom > 0;
-    state->scale = acts ? std::sqrt(next / kinetic) : 1;
-    if (acts) state->heat += next - kinetic;
-  }
-};
-
-template <real T, class Space>
-struct scale_velocity {
-  const thermostat_state* state;
-  xyz_view<T, Space> velocities;
-
-  SPARTICLE_HD void operator()(std::size_t atom) const {
-    velocities.store(atom, (state->scale * velocities.load(atom).template as<double>()).template as<T>());
-  }
-};
-
-}  // namespace detail
 
 struct velocity_rescaling_options {
   double thermal_energy = 0;  ///< k T
   double relaxation_time = 0;
   std::uint64_t seed = 0;
+
+  /// Whether tethers, walls or fields change the momentum. The centre of mass is then brought to the temperature too.
+  /// Otherwise it keeps its velocity.
+  bool external_forces = false;
 };
 
-/// The stochastic velocity-rescaling thermostat, which samples the canonical ensemble.
+/// The stochastic velocity-rescaling thermostat, which samples the canonical ensemble. It holds the temperature of the
+/// motion about the centre of mass. `apply` neither waits nor allocates, and can be captured: each replay draws new
+/// numbers.
 template <real T, executor Executor, class Reducer = no_reduction>
 class velocity_rescaling {
  public:
@@ -64,31 +29,34 @@ class velocity_rescaling {
 
   /// `moving` must outlive the thermostat.
   velocity_rescaling(bodies<T, Executor, Reducer>& moving, velocity_rescaling_options options)
-      : bodies_{&moving},
-        options_{options},
-        state_{detail::allocate_zeros<detail::thermostat_state>(moving.executor(), 1)} {
-    detail::require(detail::is_positive(options.thermal_energy) && detail::is_positive(options.relaxation_time),
-                    "the thermostat's thermal energy is ", options.thermal_energy, " and its relaxation time ",
-                    options.relaxation_time, "; both must be positive and finite");
+      : options_{options}, rescaler_{moving, options.seed} {
+    detail::check_thermostat(options.thermal_energy, options.relaxation_time);
+    if (options.external_forces) pushed_ = to_buffer(moving.executor(), std::vector{detail::directions::all()});
   }
 
-  /// Acts for the time `elapsed`, on velocities at a whole step. Neither waits nor allocates, and can be captured: each
-  /// replay draws new numbers.
-  void apply(xyz_view<T, space> velocities, double elapsed) {
-    detail::require(elapsed >= 0, "the elapsed time is ", elapsed, "; it must be 0 or more");
-    for_each(bodies_->executor(), 1,
-             detail::draw_scale{state_.data(), bodies_->sum_motion(velocities), bodies_->degrees_of_freedom(),
-                                options_.thermal_energy, std::exp(-elapsed / options_.relaxation_time), options_.seed});
-    for_each(bodies_->executor(), velocities.size(), detail::scale_velocity<T, space>{state_.data(), velocities});
+  /// Acts for the time `elapsed`, after `verlet::end_step` with this `time_step` and these arrays.
+  void apply(xyz_view<const T, space> positions, xyz_view<T, space> velocities, xyz_view<const T, space> forces,
+             const box& cell, double time_step, double elapsed) {
+    rescaler_.apply(rule(elapsed), positions, velocities, forces, cell, time_step);
   }
+
+  /// Acts for the time `elapsed`, on velocities that are a fair measure of the temperature as they are, such as
+  /// leapfrog's at half steps.
+  void apply(xyz_view<T, space> velocities, double elapsed) { rescaler_.apply(rule(elapsed), velocities); }
 
   /// The energy added so far. The total energy less this is conserved. Waits.
-  [[nodiscard]] double heat() const { return detail::fetch(bodies_->executor(), state_.data()).heat; }
+  [[nodiscard]] double heat() const { return rescaler_.heat(); }
 
  private:
-  bodies<T, Executor, Reducer>* bodies_;
+  [[nodiscard]] detail::velocity_rule rule(double elapsed) const {
+    detail::require(!detail::is_nan(elapsed) && elapsed >= 0, "the elapsed time is ", elapsed,
+                    "; it must be 0 or more");
+    return {options_.thermal_energy, std::exp(-elapsed / options_.relaxation_time), pushed_.data()};
+  }
+
   velocity_rescaling_options options_;
-  executor_buffer<detail::thermostat_state, Executor> state_;
+  detail::rescaler<T, Executor, Reducer> rescaler_;
+  executor_buffer<detail::directions, Executor> pushed_;
 };
 
 }  // namespace sparticle

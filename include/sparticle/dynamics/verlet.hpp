@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -74,8 +75,10 @@ struct kick_and_move {
 
   /// What blows up stays where it is, so that it does not bury its cause under further faults.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE bool is_sane(int atom, vec3<T> velocity) const {
-    if (square(time_step) * dot(velocity, velocity) < longest_squared) return true;
-    stamp.fail(atom, is_finite(forces.load(atom).x));
+    const T move_squared = square(time_step) * dot(velocity, velocity);
+    if (is_finite(move_squared) && move_squared < longest_squared) return true;
+    const vec3<T> force = forces.load(atom);
+    stamp.fail(atom, is_finite(force.x) && is_finite(force.y) && is_finite(force.z));
     return false;
   }
 };
@@ -105,7 +108,8 @@ struct kick_and_project {
 
 struct verlet_options {
   double time_step = 0;
-  double longest_move = INFINITY;  ///< An atom that would move this far in one step has blown up.
+  /// An atom that would move this far in one step has blown up.
+  double longest_move = std::numeric_limits<double>::max();
 };
 
 /// Velocity Verlet with SETTLE. A step is `begin_step`, new forces, `end_step`. No call but `check` waits or allocates,
@@ -120,12 +124,14 @@ class verlet {
   /// `moving` must outlive the integrator.
   verlet(bodies<T, Executor, Reducer>& moving, verlet_options options)
       : bodies_{&moving}, options_{options}, failure_{detail::allocate_zeros<detail::word64>(moving.executor(), 1)} {
-    detail::require(detail::is_positive(options.time_step), "the time step is ", options.time_step,
-                    "; it must be positive and finite");
+    detail::check_time_step(options.time_step);
     const double squared = detail::square(options.time_step);
     detail::require(squared >= std::numeric_limits<T>::min() && squared <= std::numeric_limits<T>::max(),
                     "the time step is ", options.time_step, "; its square is out of range for this precision");
-    detail::require(options.longest_move > 0, "longest_move is ", options.longest_move, "; it must be positive");
+    detail::require(!detail::is_nan(options.longest_move) && options.longest_move > 0, "longest_move is ",
+                    options.longest_move, "; it must be positive");
+    const double limit = std::sqrt(double{std::numeric_limits<T>::max()}) / 2;  // So that its square is finite.
+    options_.longest_move = detail::is_finite(options.longest_move) ? std::min(options.longest_move, limit) : limit;
   }
 
   /// Half a kick, and the move.
@@ -136,7 +142,7 @@ class verlet {
   /// The other half kick, after which the velocities belong to the time of the positions.
   void end_step(const_vectors positions, vectors velocities, const_vectors forces, const box& cell) {
     bodies_->require_sizes(positions, velocities, forces);
-    for_each(bodies_->executor(), count(),
+    for_each(bodies_->executor(), bodies_->count(),
              detail::kick_and_project<T, space>{bodies_->kernel_view(cell), positions, velocities, forces,
                                                 static_cast<T>(options_.time_step / 2)});
   }
@@ -169,12 +175,10 @@ class verlet {
                                       : "its force is not finite"};
   }
 
-  [[nodiscard]] std::size_t count() const { return bodies_->waters_.size() + bodies_->free_atoms_.size(); }
-
   void move(vectors positions, vectors velocities, const_vectors forces, const box& cell, double kick,
             const std::int64_t* base, std::int64_t step) {
     bodies_->require_sizes(positions, velocities, forces);
-    for_each(bodies_->executor(), count(),
+    for_each(bodies_->executor(), bodies_->count(),
              detail::kick_and_move<T, space>{bodies_->kernel_view(cell),
                                              positions,
                                              velocities,

@@ -71,7 +71,6 @@ struct project_water {
   }
 };
 
-/// From the constraint forces that keep each bond's second derivative at zero.
 template <real T, class Space>
 struct add_constraint_virial {
   bodies_view<T> bodies;
@@ -82,46 +81,11 @@ struct add_constraint_virial {
   SPARTICLE_HD void operator()(std::size_t index, small_array<double, 6>& sums) const {
     const vec3<int> atoms = bodies.waters[index];
     const water_bonds<T> bonds = bodies.bonds(bodies.load(positions, atoms));
-    const water_vectors<T> v = bodies.load(velocities, atoms);
-    const vec3<T> turning = bodies.water.stretching({v.first - v.oxygen, v.second - v.oxygen}, v);
-    const vec3<T> pulling = bodies.water.stretching(bonds, bodies.water.accelerations(bodies.load(forces, atoms)));
-    const vec3<T> pushes = bodies.water.multipliers(bonds, turning + pulling);
+    const vec3<T> pushes = bodies.water.holding(bonds, bodies.load(velocities, atoms),
+                                                bodies.water.accelerations(bodies.load(forces, atoms)));
     add_outer_product(sums, pushes.x * bonds.first, bonds.first);
     add_outer_product(sums, pushes.y * bonds.second, bonds.second);
     add_outer_product(sums, pushes.z * bonds.across(), bonds.across());
-  }
-};
-
-/// The totals of the atoms' motion, after the six of Σ m v ⊗ v.
-struct motion_total {
-  static constexpr int momentum = 6;
-  static constexpr int mass = 9;
-  static constexpr int count = 10;
-};
-
-template <real T, class Space>
-struct add_motion {
-  const T* masses;
-  xyz_view<const T, Space> velocities;
-
-  SPARTICLE_HD void operator()(std::size_t atom, small_array<double, motion_total::count>& sums) const {
-    const vec3<double> velocity = velocities.load(atom).template as<double>();
-    const vec3<double> momentum = double{masses[atom]} * velocity;
-    add_outer_product(sums, momentum, velocity);
-    for (int axis = 0; axis < 3; ++axis) sums[motion_total::momentum + axis] += momentum[axis];
-    sums[motion_total::mass] += masses[atom];
-  }
-};
-
-template <real T, class Space>
-struct subtract_mean_velocity {
-  const double* totals;
-  xyz_view<T, Space> velocities;
-
-  SPARTICLE_HD void operator()(std::size_t atom) const {
-    const double* const momentum = totals + motion_total::momentum;
-    const vec3<double> mean = vec3<double>{momentum[0], momentum[1], momentum[2]} / totals[motion_total::mass];
-    velocities.store(atom, velocities.load(atom) - mean.as<T>());
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include <sparticle/dynamics/detail/drift_model.hpp>
@@ -23,7 +24,7 @@ struct measured_travel {
 
 /// What a division into domains adds to the choice.
 struct list_limits {
-  double widest_buffer = INFINITY;
+  double widest_buffer = std::numeric_limits<double>::max();
   double rebuild_cost_per_atom = 0;  ///< In microseconds, beyond that of the search.
 };
 

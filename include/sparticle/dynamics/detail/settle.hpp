@@ -108,6 +108,12 @@ struct rigid_water {
     return {-oxygen_weight * (first + second), hydrogen_weight * (first - across), hydrogen_weight * (second + across)};
   }
 
+  /// The pushes that keep each bond's second derivative at zero, against these velocities and `free` accelerations.
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<T> holding(const water_bonds<T>& bonds, const water_vectors<T>& v,
+                                                        const water_vectors<T>& free) const {
+    return multipliers(bonds, stretching({v.first - v.oxygen, v.second - v.oxygen}, v) + stretching(bonds, free));
+  }
+
   /// The velocities without their parts along the bonds.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE water_vectors<T> project(const water_bonds<T>& bonds,
                                                                  const water_vectors<T>& velocities) const {

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include <sparticle/dynamics/bodies.hpp>
+#include <sparticle/dynamics/detail/push_watch.hpp>
+#include <sparticle/dynamics/detail/rescaler.hpp>
+#include <sparticle/dynamics/simulation_options.hpp>
+
+namespace sparticle::detail {
+
+inline double thermal_energy(const simulation_options& options) {
+  return options.temperature * options.boltzmann_constant;
+}
+
+/// What acts on a run's velocities at whole steps, and what counts as its temperature.
+///
+/// Errors of the forces would make the centre of mass wander, so it is put right at intervals: a thermostat stops it,
+/// and at constant energy it gets its first velocity back. Directions along which the caller's forces push are spared,
+/// and count as degrees of freedom. A `center_of_mass_interval` replaces all that, and stops the centre along all axes.
+template <executor Executor, real T, class Reducer = no_reduction>
+class velocity_control {
+  using space = typename Executor::space;
+  using vectors = xyz_view<T, space>;
+  using const_vectors = xyz_view<const T, space>;
+
+ public:
+  /// `found` is in the executor's memory, or null if there are no extra forces.
+  velocity_control(bodies<T, Executor, Reducer>& moving, const simulation_options& options, const box& cell,
+                   const pushes* found = nullptr)
+      : bodies_{moving},
+        options_{options},
+        box_{cell},
+        found_{found},
+        // A continued run must not draw its first part's numbers again.
+        rescaler_{moving, options.seed + (static_cast<std::uint64_t>(options.first_step) << 24)},
+        rule_{.pushed = found != nullptr && !stops_center() ? &found->along : nullptr, .sets_center = !stops_center()} {
+    if (!options.relaxation_time) {
+      if (stops_center()) interval_ = 0;
+      return;
+    }
+    rule_.thermal_energy = thermal_energy(options);
+    check_thermostat(rule_.thermal_energy, *options.relaxation_time);
+    const double steps = *options.relaxation_time / options.time_step;
+    interval_ = options.thermostat_interval > 0
+                    ? options.thermostat_interval
+                    : static_cast<int>(std::clamp(steps / actions_a_relaxation + 1e-6, 1.0, 1.0 * longest_interval));
+    rule_.memory = std::exp(-interval_ / steps);
+  }
+
+  /// Draws the first velocities, with the centre of mass at rest wherever nothing pushes it. Waits.
+  void draw(const_vectors positions, vectors velocities) {
+    bodies_.draw_velocities(positions, velocities, box_, thermal_energy(options_), options_.seed, known().along);
+  }
+
+  /// Takes note of the first velocities. Waits.
+  void start(const_vectors velocities) {
+    if (!options_.relaxation_time) rule_.center_velocity = bodies_.read(bodies_.sum_motion(velocities)).velocity;
+  }
+
+  /// The next step after `step` at which there is something to do.
+  [[nodiscard]] std::int64_t next_stop(std::int64_t step) const {
+    const auto next_multiple = [&](std::int64_t interval) {
+      return interval > 0 ? (step / interval + 1) * interval : INT64_MAX;
+    };
+    return std::min(next_multiple(interval_), next_multiple(options_.center_of_mass_interval));
+  }
+
+  void apply(std::int64_t step, const_vectors positions, vectors velocities, const_vectors forces) {
+    const auto is_multiple = [&](std::int64_t interval) { return interval > 0 && step % interval == 0; };
+    if (is_multiple(options_.center_of_mass_interval)) rescaler_.apply({.sets_center = true}, velocities);
+    if (!is_multiple(interval_)) return;
+    if (options_.relaxation_time) {
+      rescaler_.apply(rule_, positions, velocities, forces, box_, options_.time_step);
+    } else {
+      rescaler_.apply(rule_, velocities);
+    }
+  }
+
+  /// Fills in the rest of `now`, whose `potential` and `pressure` hold the forces' energy and virial. Waits.
+  void complete(observables& now, const_vectors positions, const_vectors velocities, const_vectors forces) {
+    whole_motion motion = bodies_.read(bodies_.sum_motion(positions, velocities, forces, box_, options_.time_step));
+    const symmetric_tensor held = bodies_.constraint_virial(positions, velocities, forces, box_);
+    now.kinetic = motion.kinetic + motion.shortfall;
+    now.heat = rescaler_.heat();
+    now.conserved = now.potential + motion.kinetic - now.heat;
+    const vec3<double> flow = find_temperature(now, motion);
+    small_array<double, 6> of_flow{};
+    add_outer_product(of_flow, -motion.mass * flow, flow);
+    add_virial(motion.tensor, &of_flow[0], 0);
+    for (const auto part : tensor_parts) {
+      now.pressure.*part = (motion.tensor.*part + held.*part + now.pressure.*part) / box_.volume();
+    }
+  }
+
+ private:
+  static constexpr int longest_interval = 100;
+  static constexpr double actions_a_relaxation = 5;
+
+  [[nodiscard]] bool stops_center() const noexcept { return options_.center_of_mass_interval > 0; }
+
+  [[nodiscard]] pushes known() const {
+    pushes found = found_ != nullptr ? fetch(bodies_.executor(), found_) : pushes{};
+    if (stops_center()) found.along = {};
+    return found;
+  }
+
+  /// Sets the temperature and the degrees of freedom, and returns the part of the centre's velocity that is not heat.
+  vec3<double> find_temperature(observables& now, const whole_motion& motion) const {
+    const double internal_freedom = std::max(bodies_.degrees_of_freedom() - motion.spins.count, 0.0);
+    const double internal = motion.thermal_energy(bodies_.degrees_of_freedom());
+    now.degrees_of_freedom = internal_freedom;
+    now.temperature = internal / options_.boltzmann_constant;
+
+    // The whole's own motion is heat too, in each way in which something exchanges energy with it.
+    const pushes found = known();
+    const bool turns = options_.relaxation_time || found.turn || found.along.count > 0;
+    const vec3<double> jostled = found.along.part_of(motion.velocity);
+    const double twice_energy = motion.mass * dot(jostled, jostled) + (turns ? dot(motion.turning, motion.turning) : 0);
+    const int freedom = found.along.count + (turns ? motion.spins.count : 0);
+
+    // But heat gives six degrees of freedom more than 30 k T only once in 10¹⁰ looks. So much is a flow or a spin.
+    const bool driven = internal_freedom > 0 && twice_energy > 60 * std::max(internal, thermal_energy(options_));
+    if (freedom == 0 || driven) return motion.velocity;
+    now.degrees_of_freedom += freedom;
+    now.temperature = (2 * (motion.internal() + motion.shortfall) + twice_energy) /
+                      (now.degrees_of_freedom * options_.boltzmann_constant);
+    return motion.velocity - jostled;
+  }
+
+  bodies<T, Executor, Reducer>& bodies_;
+  simulation_options options_;
+  box box_;
+  const pushes* found_;
+  rescaler<T, Executor, Reducer> rescaler_;
+  velocity_rule rule_;
+  int interval_ = longest_interval;  ///< Steps between the rule's actions. 0: never.
+};
+
+}  // namespace sparticle::detail
