@@ -158,7 +158,7 @@ class md_run {
       state.step = step();
       state.last_step = last_step();
       state.time = time();
-      state.heat += now.potential + now.kinetic - now.conserved;
+      state.heat += now.heat;
       state.potential = now.potential;
       state.mesh = engine_->parameters();
       state.given.system.positions = std::move(atoms.positions);

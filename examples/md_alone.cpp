@@ -19,7 +19,7 @@ template <sp::real T, class Executor>
 class whole_engine final : public md_engine {
  public:
   whole_engine(const Executor& executor, const support::system& given, const sp::simulation_options& options)
-      : box_{given.box}, running_{executor, given, options} {
+      : running_{executor, given, options} {
     if (given.model.lennard_jones.tail_correction) unshifted_ = make_unshifted<T>(executor, given);
   }
 
@@ -31,8 +31,7 @@ class whole_engine final : public md_engine {
   sp::initial_state atoms() override { return running_.simulation.state(); }
   std::optional<double> unshifted_van_der_waals() override {
     if (!unshifted_) return std::nullopt;
-    const auto positions = running_.simulation.positions();
-    return van_der_waals_energy(*unshifted_, sp::xyz(positions), box_);
+    return van_der_waals_energy(running_.executor, *unshifted_, atoms());
   }
   [[nodiscard]] std::int64_t step() const override { return running_.simulation.step(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override {
@@ -43,7 +42,6 @@ class whole_engine final : public md_engine {
   }
 
  private:
-  sp::box box_;
   support::running_system<T, Executor> running_;
   support::calculator_ptr<Executor> unshifted_;
 };

@@ -39,8 +39,7 @@ class spread_engine final : public md_engine {
     if (!has_tail_) return std::nullopt;
     const sp::initial_state whole = atoms();
     if (!unshifted_) return std::nullopt;
-    const auto positions = sp::to_buffer(executor_, whole.positions);
-    return van_der_waals_energy(*unshifted_, sp::xyz(positions), whole.box);
+    return van_der_waals_energy(executor_, *unshifted_, whole);
   }
   [[nodiscard]] std::int64_t step() const override { return simulation_.step(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override { return calculator_.parameters(); }

@@ -59,14 +59,20 @@ survey survey_file(const std::string& path, std::int64_t state_step, const file_
   }
 }
 
+/// A row's conserved energy is its potential energy and the kinetic energy of that step, less the heat.
 bool has_kinetic_energy_of(const md_state& state, const std::string& row) {
   const support::system& system = state.given.system;
   double kinetic = 0;
   for (std::size_t atom = 0; atom < std::min(system.masses.size(), system.velocities.size()); ++atom)
     kinetic += system.masses[atom] * dot(system.velocities[atom], system.velocities[atom]) / 2;
-  std::size_t place = 0;
-  for (int column = 0; column < 3; ++column) place = row.find(',', place) + 1;
-  return std::abs(number_at<double>(row, place).value_or(-1) - kinetic) <= 1e-5 * kinetic;
+  const auto column = [&](int index) {
+    std::size_t place = 0;
+    for (int comma = 0; comma < index; ++comma) place = row.find(',', place) + 1;
+    return number_at<double>(row, place).value_or(0);
+  };
+  const double potential = column(2);
+  const double rounding = 1e-5 * kinetic + 1e-10 * std::abs(potential);
+  return std::abs(column(4) + state.heat - potential - kinetic) <= rounding;
 }
 
 }  // namespace

@@ -52,8 +52,9 @@ std::vector<std::string> assumptions(const md_settings& chosen, const md_state& 
                                                          ", with the seed ", start.seed, " (--seed)")
                                                   : "velocities are those of " + chosen.source);
   lines.push_back(start.relaxation_time > 0
-                      ? text("a thermostat rescales velocities to a temperature of ", temperature,
-                             ", with a relaxation time of ", start.relaxation_time, ' ', time, " (--relaxation-time)")
+                      ? text("a thermostat stops the centre of mass and rescales velocities to a temperature of ",
+                             temperature, ", with a relaxation time of ", start.relaxation_time, ' ', time,
+                             " (--relaxation-time)")
                       : "there is no thermostat (--relaxation-time); pair lists are planned for " + temperature);
   lines.push_back(
       text("pair lists may cost each atom ", start.drift, ' ', given.units.energy, '/', time, " (--drift)"));

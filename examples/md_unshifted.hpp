@@ -3,6 +3,9 @@
 // A tail correction completes the plain Lennard-Jones energy, but only the shifted one is conserved. So a run with a
 // tail steps with the shifted potential, and a second calculator gives the plain one for each row of the log.
 
+#include <sparticle/core/copy.hpp>
+#include <sparticle/dynamics/simulation_options.hpp>
+
 #include "support/calculators/any_calculator.hpp"
 
 namespace examples {
@@ -16,11 +19,12 @@ support::calculator_ptr<Executor> make_unshifted(const Executor& executor, suppo
   return support::make_standard<T>(executor, given);
 }
 
-/// Waits.
+/// It takes the atoms in double, since a float would round those that have gone far. Waits.
 template <class Executor>
-double van_der_waals_energy(support::any_calculator<Executor>& calculator,
-                            typename support::any_calculator<Executor>::positions at, const sparticle::box& cell) {
-  calculator.compute(at, cell, {.energies = true});
+double van_der_waals_energy(const Executor& executor, support::any_calculator<Executor>& calculator,
+                            const sparticle::initial_state& atoms) {
+  const auto positions = sparticle::to_buffer(executor, atoms.positions);
+  calculator.compute(sparticle::xyz(positions), atoms.box, {.energies = true});
   calculator.check();
   return calculator.energies().van_der_waals;
 }

@@ -165,6 +165,18 @@ class Physics(InFolder):
         self.assertGreater(max(abs(row["potential"] + row["kinetic"] - row["conserved"]) for row in rows), 10)
         self.assertLess(max(abs(row["conserved"] - rows[0]["conserved"]) for row in rows), 0.05)
 
+    def test_the_tail_is_right_for_atoms_that_have_gone_far(self):
+        far = [[x + 100_000 * EDGE * (n % 3), y, z] for n, (x, y, z) in enumerate(SITES)]
+        self.md(self.write("far.data", lennard_jones_data(far)), "--tail", "--steps", 0)
+        self.assertAlmostEqual(self.log()[0]["potential"], energy_with_tail(SITES, 2.5), delta=0.01)
+
+    def test_the_conserved_energy_goes_on_where_it_was(self):
+        self.md(self.fluid, "--temperature", 3, "--relaxation-time", 0.02, "--time-step", 0.002, "--steps", 50)
+        self.md("md.json", "--steps", 50, "--log-every", 100)
+        self.md("md.json", "--steps", 0, "--output", "next")
+        self.assertGreater(abs(self.state()["heat"]), 5)
+        self.assertAlmostEqual(self.log("next.csv")[0]["conserved"], self.log()[-1]["conserved"], delta=0.005)
+
     def test_ions_in_water_conserve_their_energy(self):
         lines = (DATA / "spce-1000.gro").read_text().splitlines()
         ions = [f"    1{name:<5}{name:>5}    1{line[20:]}" for name, line in (("NA", lines[302]), ("CL", lines[305]))]
@@ -208,12 +220,13 @@ class Continuing(InFolder):
         self.md(VERSION_1, "--steps", 0)
         first = self.log()[0]
         self.assertEqual(first["step"], 50)
-        self.assertAlmostEqual(first["kinetic"], 10 * (0.1**2 + 0.2**2) / 2, places=6)
+        kinetic, half_kick = 10 * (0.1**2 + 0.2**2) / 2, 24 / 0.3 / 10 * 0.001
+        self.assertAlmostEqual(first["kinetic"], kinetic + 10 * half_kick**2, places=6)
         self.assertAlmostEqual(first["potential"], -4 * (0.3**12 - 0.3**6), places=6)
-        self.assertAlmostEqual(first["conserved"], first["kinetic"] + first["potential"] - 1.5, places=6)
+        self.assertAlmostEqual(first["conserved"], kinetic + first["potential"] - 1.5, places=6)
         kept = self.state()
         for key, value in self.state(VERSION_1).items():
-            if key not in ("heat", "positions", "velocities"):
+            if key not in ("positions", "velocities"):
                 self.assertEqual(kept[key], value, key)
 
     def test_a_state_without_a_precision_shows_it_by_its_velocities(self):
@@ -225,11 +238,11 @@ class Continuing(InFolder):
 
     def test_a_killed_run_whose_state_has_no_marks_continues_and_loses_nothing(self):
         heading = "step,time,potential,kinetic,conserved,temperature,pressure\n"
-        early_rows, late_rows = "0,0,0,0.3,0,9,0\n50,0.1,0,0.25,0,9,0\n", "100,0.2,0,0.2,0,9,0\n150,0."
+        early_rows, late_rows = "0,0,0,0.3,0,9,0\n50,0.1,2,0.25,0.75,9,0\n", "100,0.2,0,0.2,0,9,0\n150,0."
         early, late = (f'2\nLattice="4 0 0 0 4 0 0 0 4" Step={step} Time=0\nAr 0 0 0\nAr 3 0 0\n' for step in (0, 100))
         shutil.copy(VERSION_1, self.folder / "md.json")
         self.write("md.xyz", early + late + late[:-4])
-        self.write("md.csv", heading + early_rows.replace("0.25", "0.75") + late_rows)
+        self.write("md.csv", heading + early_rows.replace("0.25,0.75", "0.5,1") + late_rows)
         self.assert_refused("md.csv is not as the run of md.json wrote it", "md.json")
         self.write("md.csv", heading + early_rows + late_rows)
         self.md("md.json", "--steps", 100, "--log-every", 50, "--trajectory-every", 75)
