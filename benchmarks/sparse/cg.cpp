@@ -61,8 +61,8 @@ sp::csr_matrix<T, int, Executor> laplacian(const Executor& executor, const patte
     auto columns = executor.template allocate<int>(rows.size());
     for_each(executor, a.nonzeros() + a.rows(),
              list_symmetric{sp::detail::entries_of(a.arrays()), rows.data(), columns.data()});
-    a = sp::csr_matrix{
-        executor, sp::triplet_view{a.rows(), a.cols(), rows, columns, sp::vector<T, Executor>{executor, rows.size()}}};
+    const sp::vector<T, Executor> zeros{executor, rows.size()};
+    a = sp::csr_matrix{executor, sp::triplet_view{a.rows(), a.cols(), rows, columns, zeros}};
   }
   const auto values = a.modify_values();
   for_each(executor, a.rows(), draw_laplacian<T>{sp::detail::entries_of(a.arrays()), values.data()});
@@ -106,12 +106,17 @@ void run(const Executor& executor, const std::string& name, int most_iterations,
 #if defined(__CUDACC__)
   if constexpr (std::same_as<Executor, sp::cuda_executor>) {
     sp::vector<T> r{executor, a.rows()};
+    // A solve that is cut short returns its best x, and the vendor's loop its last.
+    sp::solver_options recording = options;
+    recording.keep_history = true;
+    x.fill(0);
+    const double last_residual = sp::cg{a, recording}.solve(b, x).history.back();
     for (const bool second : {false, true}) {
       const auto vendor_a = sp::csr_matrix<T>::borrow(
           executor, a.arrays(), {.policy = sp::product_policy::cusparse, .deterministic = second});
       const auto time_theirs = [&](const std::string& who, const auto& solve) {
         const double each = median_milliseconds(executor, 1, solve) / result.iterations;
-        const double ratio = vendor_a.residual(x, b, r) / result.residual;
+        const double ratio = vendor_a.residual(x, b, r) / last_residual;
         // Rounding moves the residual of an unfinished solve, most on uneven rows.
         if (!(std::abs(std::log10(ratio)) < 1))
           throw sp::error{sp::detail::text(who, " has ", ratio, " times our residual on ", workload)};

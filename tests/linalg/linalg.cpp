@@ -1,6 +1,7 @@
 // One translation unit, so that each kernel is compiled once.
 
 #include "tests/linalg/allocation.hpp"
+#include "tests/linalg/hard_systems.hpp"
 #include "tests/linalg/matrices.hpp"
 #include "tests/linalg/products.hpp"
 #include "tests/linalg/solvers.hpp"

@@ -21,8 +21,8 @@ inline constexpr std::array every_method{method::cg, method::bicgstab, method::g
 template <class T>
 inline constexpr double reachable = std::same_as<T, float> ? 1e-5 : 1e-12;
 
-template <class T, class Preconditioner = sp::no_preconditioner>
-sp::solver_result solve(method which, const matrix<T>& a, const numbers& b, vector<T>& x,
+template <class T, class Operator, class Preconditioner = sp::no_preconditioner>
+sp::solver_result solve(method which, const Operator& a, const numbers& b, vector<T>& x,
                         const sp::solver_options& options = {}, const Preconditioner& m = {}) {
   const auto given = vector_of<T>(a.executor(), b);
   if (which == method::cg) return sp::cg{a, m, options}.solve(given, x);
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(each_way_to_fail_has_its_status, T, precisions) {
                            const sp::solver_options& options = {}) {
     vector<T> x{on, b.size()};
     auto result = solve(which, matrix<T>{on, dense.triplets<T>()}, b, x, options);
-    BOOST_TEST(std::isfinite(x.linf_norm()));
+    BOOST_TEST(sp::detail::is_finite(x.linf_norm()));
     return result;
   };
   const oracle diffusion = grid(brief() ? 4 : 10);

@@ -73,8 +73,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(norms_survive_extremes_and_show_nan, T, precisions
     BOOST_TEST(std::abs(vector_of<T>(on, {3 * unit, 4 * unit}).l2_norm() / unit - 5) < 8 * rounding<T>);
   }
   const auto spoilt = vector_of<T>(on, {1, not_a_number<double>, 2});
-  BOOST_TEST(std::isnan(spoilt.linf_norm()));
-  BOOST_TEST(std::isnan(spoilt.l2_norm()));
+  BOOST_TEST(sp::detail::is_nan(spoilt.linf_norm()));
+  BOOST_TEST(sp::detail::is_nan(spoilt.l2_norm()));
 }
 
 BOOST_AUTO_TEST_CASE(algorithms_work_on_the_iterators) {

@@ -41,61 +41,80 @@ struct cg_rho : solver_step<1> {
   SPARTICLE_HD void finish(const totals& sums) const { cg_new_rho(*state, sums[0], p != nullptr ? 1 : state->rho); }
 };
 
-/// α = ρ / (p · q);  r -= α q;  and the next ρ, if M⁻¹ is `diagonal` or the identity.
+/// α = ρ / (p · q);  r -= α q;  and the next ρ, if M⁻¹ is `diagonal` or the identity. The norm is that of W r,
+/// if there are `weights`.
 template <class T>
 struct cg_residual : solver_step<2> {
   T* r;
   const T* q;
   const T* diagonal;
+  const T* weights;
   bool finds_rho;
-  double rho = 0;
-  double curvature = 0;
+  bool is_convex = false;
   T alpha = 0;
 
   SPARTICLE_HD bool start() {
-    rho = state->rho;
-    curvature = state->product_dot;
-    alpha = static_cast<T>(rho / curvature);
+    const double curvature = state->product_dot;
+    is_convex = curvature > 0;
+    alpha = static_cast<T>(state->rho / curvature);
     return state->running;
   }
   SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
-    const T weight = diagonal != nullptr ? diagonal[i] : 1;
+    const T inverse = diagonal != nullptr ? diagonal[i] : 1;
     const T value = r[i] - alpha * q[i];
-    if (curvature > 0) r[i] = value;
-    sums[0] += wide_product(value, value);
-    sums[1] += wide_product(value, weight * value);
+    const T scaled = weights != nullptr ? weights[i] * value : value;
+    if (is_convex) r[i] = value;
+    sums[0] += wide_product(scaled, scaled);
+    sums[1] += wide_product(value, inverse * value);
   }
   SPARTICLE_HD void finish(const totals& sums) const {
-    if (!(curvature > 0) || !is_finite(curvature))
-      return state->stop_unless(false, curvature, solver_status::indefinite);
-    state->end_iteration(std::sqrt(sums[0]));
+    const double rho = state->rho;
+    const double curvature = state->product_dot;
+    const double before = state->residual;
+    const double kept = state->kept;
+    const double drift = state->drift;
+    const double norm = std::sqrt(sums[0]);
+    if (!is_positive(curvature)) return state->stop_unless(false, curvature, solver_status::indefinite);
+    state->end_iteration(norm);
+    // The correction is copied only when it is about to get worse, so steady progress costs nothing. On a singular
+    // system it grows as the square of the residual, and its rounding error then makes later residuals look too low.
+    const bool rises = !is_finite(norm) || norm > before;
+    const bool keeps = rises && before < krylov_state::worth_keeping * kept && before > drift;
+    state->keeps = keeps;
+    if (keeps) state->kept = before;
+    if (rises) state->drift = larger(drift, epsilon<T> * norm * (norm / smaller(kept, before)));
     state->alpha = alpha;
     if (finds_rho) cg_new_rho(*state, sums[1], rho);
   }
 };
 
-/// x += α p;  p = z + β p. Moving x here saves a pass over p. It runs for the last iteration too.
+/// d += α p;  p = z + β p. Moving d here saves a pass over p. It runs for the last iteration too.
 template <class T>
 struct cg_direction : solver_step<> {
   int iteration;
-  T* x;
+  T* d;
+  T* kept;
   T* p;
   preconditioned<T> z;
+  double gain;
   T alpha = 0;
   T beta = 0;
   bool goes_on = false;
+  bool keeps = false;
 
   SPARTICLE_HD bool start() {
-    alpha = static_cast<T>(state->alpha);
+    alpha = static_cast<T>(state->alpha * gain);
     beta = static_cast<T>(state->beta);
     goes_on = state->running;
+    keeps = state->keeps;
     return state->iterations == iteration + 1;
   }
   SPARTICLE_HD void operator()(std::size_t i, totals& /*sums*/) const {
     const T old = p[i];
-    const T moved = x[i] + alpha * old;
+    const T before = d[i];
     const T next = z[i] + beta * old;
-    x[i] = moved;
+    d[i] = before + alpha * old;
+    if (keeps) kept[i] = before;
     if (goes_on) p[i] = next;
   }
 };

@@ -1,25 +1,25 @@
 #pragma once
 
-// What the solvers share: their work vectors, and the host's loop around their iterations.
+// The host's loop around the solvers' iterations.
+//
+// A solve is a series of cycles. Each scales the true residual r by a power of two, so that nothing overflows or
+// vanishes whatever the sizes of A and b, and iterates on A d = r from d = 0. x takes the correction d only if its true
+// residual then improves.
 
 #include <algorithm>
 #include <cmath>
-#include <concepts>
 #include <cstddef>
 #include <limits>
-#include <type_traits>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include <sparticle/core/buffer.hpp>
 #include <sparticle/core/copy.hpp>
 #include <sparticle/core/error.hpp>
 #include <sparticle/core/math.hpp>
-#include <sparticle/core/portable.hpp>
+#include <sparticle/linalg/detail/convergence.hpp>
 #include <sparticle/linalg/detail/krylov_state.hpp>
-#include <sparticle/linalg/detail/matrix_access.hpp>
-#include <sparticle/linalg/detail/step.hpp>
-#include <sparticle/linalg/detail/vector_steps.hpp>
+#include <sparticle/linalg/detail/linear_system.hpp>
 #include <sparticle/linalg/linear_operator.hpp>
 #include <sparticle/linalg/solvers/result.hpp>
 
@@ -40,25 +40,55 @@ auto one_by_one(Iterate iterate) {
   };
 }
 
-template <class Preconditioner, class Operator>
-concept optional_preconditioner = std::same_as<std::remove_cvref_t<Preconditioner>, no_preconditioner> ||
-                                  preconditioner_for<Preconditioner, Operator>;
+/// When a solve turns to scaled rows before the plain test is met. Each limit but the last is on the largest row's size
+/// over the typical one, as a power of two.
+struct scaling_limits {
+  static constexpr int at_once = 24;
+  static constexpr int at_once_if_preconditioned = 16;
+  static constexpr int when_stuck = 5;
+  static constexpr int when_slow = 8;  ///< Only without a preconditioner, which would do the same job.
+  static constexpr int slow_iterations = 300;
+};
 
-/// The base of the solvers. `Operator` and `Preconditioner` are references unless the solver owns them.
-template <class Operator, class Preconditioner>
-class krylov {
+/// The powers of two that keep a cycle's numbers in range. For rows of the size a, vectors that go into the operator
+/// are near 1 / √a, and those that come out near √a.
+struct cycle_units {
+  int exponent = 0;  ///< The cycle's residual is 2^exponent times the true one.
+  double level = 1;  ///< About its norm.
+  double gain = 1;   ///< The correction is stored times this.
+  double start = 1;  ///< Its norm.
+};
+
+/// A correction that a cycle offers, and the norm that the cycle expects of it, or 0 if it does not know.
+template <class T>
+struct correction {
+  const T* d;
+  double expected;
+  double share = 1;
+};
+
+/// What the host's loop needs to know of a method.
+template <class T>
+struct cycle_plan {
+  T* d = nullptr;  ///< To be cleared before each cycle.
+  int longest = std::numeric_limits<int>::max();
+  bool trusts_stated_tolerance = false;  ///< See `convergence_test::trust_plain_test`.
+};
+
+/// The base of the solvers.
+template <class Operator, class Preconditioner, bool Symmetric = false>
+class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
+  using system = linear_system<Operator, Preconditioner, Symmetric>;
+
  protected:
-  using scalar = scalar_of<Operator>;
-  using executor_type = executor_of<Operator>;
-  using input = input_of<Operator>;
-  using output = output_of<Operator>;
-  static constexpr bool is_preconditioned = !std::same_as<std::remove_cvref_t<Preconditioner>, no_preconditioner>;
-  static constexpr bool on_gpu = std::same_as<typename executor_type::space, device_space>;
-  static constexpr bool is_gpu_matrix = on_gpu && is_csr_matrix<std::remove_cvref_t<Operator>>;
+  using scalar = typename system::scalar;
+  using input = typename system::input;
+  using output = typename system::output;
+  using offer = std::optional<correction<scalar>>;
 
  public:
   krylov(Operator a, Preconditioner m, const solver_options& options = {})
-      : a_(std::forward<Operator>(a)), m_(std::forward<Preconditioner>(m)), options_{options} {
+      : system{std::forward<Operator>(a), std::forward<Preconditioner>(m)}, options_{options} {
     for (const double tolerance : {relative_tolerance(), options.absolute_tolerance}) {
       require(tolerance >= 0 && is_finite(tolerance), "the solver's relative or absolute tolerance is ", tolerance,
               "; it must be finite and 0 or more");
@@ -68,167 +98,189 @@ class krylov {
   }
 
   explicit krylov(Operator a, const solver_options& options = {})
-    requires(!is_preconditioned)
+    requires(!system::is_preconditioned)
       : krylov{std::forward<Operator>(a), no_preconditioner{}, options} {}
 
  protected:
-  [[nodiscard]] decltype(auto) executor() const { return a_.executor(); }
   [[nodiscard]] const solver_options& options() const { return options_; }
-  [[nodiscard]] const auto& preconditioner() const { return m_; }
-  [[nodiscard]] auto& matrix() const { return matrix_access::state(a_); }
-  [[nodiscard]] krylov_state* state() { return state_.data(); }
+  [[nodiscard]] const cycle_units& units() const { return units_; }
 
-  /// Work vector `index`. Each cycle starts with the true residual in vector 0.
-  [[nodiscard]] scalar* work(int index) { return work_.data() + static_cast<std::size_t>(index) * stride(); }
-  [[nodiscard]] std::size_t stride() const { return (size_ + 31) / 32 * 32; }
-
-  template <class Step>
-  void run(const Step& pass) {
-    static_assert(Step::count <= most_solver_sums);
-    run_step(executor(), size_, pass, memory_.scratch());
-  }
-
-  /// For a step that is all in its `finish`.
-  template <class Step>
-  void run_once(const Step& pass) {
-    run_step(executor(), 0, pass, memory_.scratch());
-  }
-
-  void multiply(const scalar* x, scalar* y) { a_.apply(input{x, size_}, output{y, size_}); }
-
-  /// y = A x, and `product_dot` = weights · y: with no pass of its own if A is one of the library's.
-  void multiply_and_dot(const scalar* x, scalar* y, const scalar* weights) {
-    if constexpr (is_csr_matrix<std::remove_cvref_t<Operator>>) {
-      matrix().multiply({x, y, 1, 0, weights, &state()->product_dot});
-    } else if constexpr (requires { a_.multiply_and_dot(x, y, weights, state()); }) {
-      a_.multiply_and_dot(x, y, weights, state());
-    } else {
-      multiply(x, y);
-      run(dot_step<scalar, double>{{}, weights, y, &state()->product_dot});
-    }
-  }
-
-  /// M⁻¹ r: in `z`, or r itself if there is no preconditioner.
-  const scalar* precondition(const scalar* r, [[maybe_unused]] scalar* z) {
-    if constexpr (is_preconditioned) {
-      m_.apply(input{r, size_}, output{z, size_});
-      return z;
-    } else {
-      return r;
-    }
-  }
-
-  /// Checks the operands, and allocates at the first solve and when the operator's size has changed.
-  void prepare(input b, output x, int vectors) {
-    if (executor().capturing()) throw state_error{"a solve waits, so it cannot be captured"};
-    const std::size_t size = a_.rows();
-    if constexpr (requires { a_.cols(); }) {
-      require(a_.cols() == size, "the matrix is ", size, " x ", a_.cols(), "; a solver needs a square one");
-    }
-    if constexpr (requires { m_.rows(); }) {
-      require(m_.rows() == size, "the preconditioner has ", m_.rows(), " rows, and the matrix ", size);
-    }
-    require_size("b", b.size(), size);
-    require_size("x", x.size(), size);
-    require(!share_memory(b, x), "b and x overlap");
-    if (size != size_ || state_.empty()) {
-      state_ = {};
-      work_ = {};
-      size_ = size;
-      work_ = executor().template allocate<scalar>(static_cast<std::size_t>(vectors) * stride());
-      memory_ = {executor(), size_, most_solver_sums};
-      state_ = allocate_zeros<krylov_state>(executor(), 1);
-      work_is_finite_ = false;
-    }
-    // Iterations queued past the end apply the caller's operator to whatever these vectors hold.
-    if (!work_is_finite_) executor().zero_bytes(work_.data(), work_.size() * sizeof(scalar));
-  }
-
-  /// Runs cycles until the true residual decides. A cycle is `begin()`, then `iterate(batch)` for up to `longest_cycle`
-  /// iterations in all, then `end(iterations in the cycle)`, after which x is current.
-  template <class Begin, class Iterate, class End>
-  solver_result run_cycles(input b, output x, int longest_cycle, const Begin& begin, const Iterate& iterate,
-                           const End& end) {
-    work_is_finite_ = false;
-    run(l2_norm_step<scalar, double>{{}, b.data(), &state()->b_norm});
-    krylov_state seen = true_residual(b, x);
-    const double b_norm = seen.b_norm;
-    if (b_norm == 0) {
-      executor().zero_bytes(x.data(), size_ * sizeof(scalar));
-      executor().synchronize();
+  /// Runs cycles until the true residual decides. A cycle is `begin()`, then `iterate(batch)` as often as needed, then
+  /// `propose(attempt, iterations in the cycle, state)`, which offers corrections from the most promising on.
+  template <class Begin, class Iterate, class Propose>
+  solver_result run_cycles(input b, output x, const cycle_plan<scalar>& plan, const Begin& begin,
+                           const Iterate& iterate, const Propose& propose) {
+    progress now = first_look(b, x, plan);
+    solver_result& result = now.result;
+    if (!is_finite(now.test.sizes.b)) return concluded(now, now.norms, solver_status::not_finite);
+    if (now.test.sizes.b == 0) {
+      this->executor().zero_bytes(x.data(), x.size() * sizeof(scalar));
+      this->executor().synchronize();
       return {.history = std::vector<double>(options_.keep_history ? 1 : 0)};
     }
-    const double target = std::max(relative_tolerance() * b_norm, options_.absolute_tolerance);
-    solver_result result{.residual = seen.residual};
-    if (options_.keep_history) result.history.push_back(result.residual);
+    if (!convergence_test::is_usable(now.norms)) return concluded(now, now.norms, solver_status::not_finite);
 
-    bool stuck = false;
-    for (double last_false_end = std::numeric_limits<double>::infinity(); !is_over(result, b_norm, target, stuck);) {
-      // An estimate that has fallen by the precision of the type says nothing more about the true residual.
-      const double estimate_target = std::max(target, result.residual * std::numeric_limits<scalar>::epsilon());
-      const int first = result.iterations;
-      const int last = first + std::min(longest_cycle, options_.max_iterations - first);
-      run_once(begin_cycle{{}, state(), first, last, estimate_target});
-      begin();
-      result.status = run_iterations(result, last, estimate_target, iterate);
-      end(result.iterations - first);
-      result.residual = true_residual(b, x).residual;
-
-      stuck = result.iterations == first;
-      if (result.status == solver_status::converged) {
-        stuck = result.residual >= std::exchange(last_false_end, result.residual);
+    while (!is_done(now, now.norms) && result.iterations < options_.max_iterations) {
+      if (should_scale_rows(now)) {
+        turn_to_scaled_rows(now, b, x);
+        continue;
       }
+      if (now.stuck) break;
+      const int first = result.iterations;
+      const int last = first + std::min(plan.longest, last_iteration(now) - first);
+      const double target = begin_next_cycle(now, plan.d, last);
+      begin();
+      const krylov_state seen = run_iterations(now, last, target, iterate);
+      result.status = seen.status;
+      take_best_offer(now, b, x, [&](int attempt) {
+        return seen.iterations > first ? propose(attempt, seen.iterations - first, seen) : offer{};
+      });
     }
-    result.relative_residual = result.residual / b_norm;
-    work_is_finite_ = result.converged();
-    return result;
+    return verdict(now, b, x);
+  }
+
+  /// The offers of a method that has its latest correction in `d`, and keeps an earlier one in `kept`.
+  [[nodiscard]] offer latest_or_kept(int attempt, const krylov_state& seen, const scalar* d, const scalar* kept) const {
+    offer first;
+    offer second;
+    if (seen.kept < units_.start) second = correction<scalar>{kept, seen.kept};
+    if (is_finite(seen.residual) && seen.residual < units_.start) {
+      first = correction<scalar>{d, seen.residual};
+    } else if (is_finite(seen.residual)) {
+      // The residual has grown, as it may for a while. It is about orthogonal to the first, so a part of d is a gain.
+      first = correction<scalar>{d, units_.start, 1 / (1 + square(seen.residual / units_.start))};
+    }
+    if (second && (!first || first->expected * krylov_state::worth_keeping > second->expected))
+      std::swap(first, second);
+    if (attempt > 1) return {};
+    return attempt == 0 ? first : second;
   }
 
  private:
+  /// The host's side of a solve.
+  struct progress {
+    convergence_test test;
+    residual_norms norms;   ///< Of x.
+    residual_norms lowest;  ///< Each the lowest so far.
+    residual_norms spare;   ///< Of the x to fall back on, once the rows are scaled.
+    double first_norm;
+    int scales_at_once =
+        system::is_preconditioned ? scaling_limits::at_once_if_preconditioned : scaling_limits::at_once;
+    solver_result result{.status = solver_status::breakdown};
+    int poor_cycles = 0;
+    bool stuck = false;
+  };
+
   [[nodiscard]] double relative_tolerance() const {
-    return options_.relative_tolerance.value_or(std::same_as<scalar, float> ? 1e-4 : 1e-8);
+    return options_.relative_tolerance.value_or(default_relative_tolerance<scalar>);
   }
 
-  /// Waits.
-  krylov_state true_residual(input b, output x) {
-    multiply(x.data(), work(0));
-    run(combine_step<scalar>{{}, work(0), -1, 1, b.data()});
-    run(l2_norm_step<scalar, double>{{}, work(0), &state()->residual});
-    return fetch(executor(), state());
-  }
-
-  /// Turns the status of the last cycle into that of the solve, if there is to be no other.
-  bool is_over(solver_result& result, double b_norm, double target, bool stuck) const {
-    if (!is_finite(result.residual) || !is_finite(b_norm)) {
-      result.status = solver_status::not_finite;
-    } else if (result.residual <= target) {
-      result.status = solver_status::converged;
-    } else if (result.status == solver_status::indefinite || result.status == solver_status::not_finite) {
-      return true;
-    } else if (result.iterations >= options_.max_iterations) {
-      result.status = solver_status::iteration_limit;
-    } else {
-      result.status = solver_status::breakdown;
-      return stuck;
+  progress first_look(input b, output x, const cycle_plan<scalar>& plan) {
+    const auto [sizes, norms] = this->survey(b, x.data());
+    progress now{
+        {relative_tolerance(), options_.absolute_tolerance, epsilon<scalar>, sizes}, norms, norms, norms, norms.plain};
+    if (plan.trusts_stated_tolerance && options_.relative_tolerance && sizes.has_lone_entries) {
+      now.test.trust_plain_test();
+      now.scales_at_once = scaling_limits::at_once;
     }
-    return true;
+    if (options_.keep_history) now.result.history.push_back(norms.plain);
+    return now;
+  }
+
+  [[nodiscard]] bool is_done(const progress& now, const residual_norms& norms) const {
+    return now.test.is_met(norms, now.test.aim);
+  }
+
+  /// Whether the rows are not scaled yet, and the largest is over 2^limit times the typical one.
+  [[nodiscard]] bool is_uneven(const progress& now, int limit) const {
+    return !this->rows_are_scaled() && now.test.can_scale() && now.test.sizes.largest - now.test.sizes.typical > limit;
+  }
+
+  /// The iteration at which the next cycle must end.
+  [[nodiscard]] int last_iteration(const progress& now) const {
+    const bool is_on_trial = !system::is_preconditioned && is_uneven(now, scaling_limits::when_slow);
+    return is_on_trial ? std::min(options_.max_iterations, int{scaling_limits::slow_iterations})
+                       : options_.max_iterations;
+  }
+
+  [[nodiscard]] bool should_scale_rows(const progress& now) const {
+    if (this->rows_are_scaled() || !now.test.can_scale()) return false;
+    // With a preconditioner, scaling would not change CG's steps, so it would meet the same curvature again.
+    if (system::is_preconditioned && now.result.status == solver_status::indefinite) return false;
+    return now.test.meets_plain(now.norms) || now.result.iterations >= last_iteration(now) ||
+           is_uneven(now, now.stuck ? scaling_limits::when_stuck : now.scales_at_once);
+  }
+
+  void turn_to_scaled_rows(progress& now, input b, output x) {
+    const auto [sizes, norms] = this->scale_rows(b, x, now.test.sizes);
+    if (!now.test.meets_plain(now.norms) || !now.test.meets_scaled(now.norms, 8 * now.test.lenient)) {
+      now.test.aim = now.test.relative;
+    }
+    now.spare = now.norms;
+    now.test.sizes = sizes;
+    now.lowest = now.norms = norms;
+    now.poor_cycles = 0;
+    now.stuck = !convergence_test::is_usable(norms) || !is_positive(norms.scaled);
+    now.spare = renewed_spare(now, x);
+  }
+
+  /// Iterations on scaled rows may raise the plain residual, so a solve that gives up needs an x that is good by both.
+  /// Returns the norms of the spare.
+  residual_norms renewed_spare(const progress& now, output x) {
+    const bool is_better =
+        convergence_test::is_usable(now.norms) && is_finite(now.norms.scaled) &&
+        now.norms.plain <= std::max(now.first_norm, now.test.plain_target()) &&
+        (!is_finite(now.spare.scaled) || now.test.worse_share(now.norms) <= now.test.worse_share(now.spare));
+    if (!is_better) return now.spare;
+    this->copy_vector(x.data(), this->spare_x());
+    return now.norms;
+  }
+
+  /// The norm that the cycles work in.
+  [[nodiscard]] double working_norm(const residual_norms& norms) const {
+    return this->rows_are_scaled() ? norms.scaled : norms.plain;
+  }
+
+  /// Chooses the units, scales the residual, and returns the norm that the cycle aims for.
+  double begin_next_cycle(const progress& now, scalar* d, int last) {
+    const bool scaled = this->rows_are_scaled();
+    const system_sizes& sizes = now.test.sizes;
+    const int root = scaled ? (sizes.largest + sizes.smallest) / 4 : sizes.typical / 2;
+    const int level = system::is_preconditioned && !scaled ? root : -root;
+    const int exponent = level - std::ilogb(working_norm(now.norms));
+    units_ = {exponent, std::ldexp(1.0, level), std::ldexp(1.0, system::is_preconditioned || scaled ? 0 : 2 * root),
+              std::ldexp(working_norm(now.norms), exponent)};
+    const double target = units_.start * now.test.reduction(now.norms, scaled);
+    this->run(begin_cycle<scalar>{{},
+                                  this->state(),
+                                  this->work(0),
+                                  d,
+                                  Symmetric ? nullptr : this->weights_in_use(),
+                                  exponent,
+                                  now.result.iterations,
+                                  last,
+                                  units_.start,
+                                  target});
+    return target;
   }
 
   /// Queues iterations in batches, each about as long as the rate so far says is needed, and waits after each.
   template <class Iterate>
-  solver_status run_iterations(solver_result& result, int last, double target, const Iterate& iterate) {
+  krylov_state run_iterations(progress& now, int last, double target, const Iterate& iterate) {
+    solver_result& result = now.result;
     const int first = result.iterations;
+    const double to_plain = this->rows_are_scaled() ? now.test.sizes.b / now.test.sizes.scaled_b : 1;
     for (int batch = 4;;) {
-      batch = on_gpu ? std::min(batch, last - result.iterations) : 1;
+      batch = system::on_gpu ? std::min(batch, last - result.iterations) : 1;
       iterate(iteration_batch{result.iterations, result.iterations - first, batch});
-      const krylov_state seen = fetch(executor(), state());
+      const krylov_state seen = fetch(this->executor(), this->state());
       for (int k = result.iterations; options_.keep_history && k < seen.iterations; ++k) {
-        result.history.push_back(seen.recent[k % longest_batch]);
+        result.history.push_back(std::ldexp(seen.recent[k % longest_batch], -units_.exponent) * to_plain);
       }
       result.iterations = seen.iterations;
-      if (!seen.running) return seen.status;
+      if (!seen.running) return seen;
 
-      const double gained = std::log(result.residual / seen.residual);
+      const double gained = std::log(units_.start / seen.residual);
       const double needed =
           gained > 0 ? (seen.iterations - first) * std::log(seen.residual / target) / gained : longest_batch;
       batch =
@@ -236,14 +288,85 @@ class krylov {
     }
   }
 
-  Operator a_;
-  Preconditioner m_;
+  /// Tries the cycle's offers until one is as good as expected, and moves x by the best if that is progress.
+  template <class Propose>
+  void take_best_offer(progress& now, input b, output x, const Propose& propose) {
+    residual_norms tried{};
+    residual_norms judged{};
+    const auto try_offer = [&](const correction<scalar>& given) {
+      tried = this->try_correction(b, x, given.d, given.share, -units_.exponent - std::ilogb(units_.gain));
+      // On a singular system, x can grow until a small residual is mere luck in rounding.
+      const bool has_blown_up = convergence_test::is_usable(tried) && tried.x > 2 * now.norms.x &&
+                                epsilon<scalar> * tried.x > 0.01 * now.test.sizes.scaled_b;
+      judged = has_blown_up ? this->with_rounding_error(b) : tried;
+      return is_done(now, judged) ? 0 : now.test.ratio(judged, now.lowest, this->rows_are_scaled());
+    };
+    double best_ratio = 1;
+    int best = -1;
+    int latest = -1;
+    while (const offer given = propose(latest + 1)) {
+      ++latest;
+      const double ratio = try_offer(*given);
+      if (ratio >= best_ratio) continue;
+      best_ratio = ratio;
+      best = latest;
+      if (ratio == 0 || std::ldexp(working_norm(judged), units_.exponent) <= 2 * given->expected) break;
+    }
+    if (best >= 0 && best != latest) {
+      if (const offer again = propose(best)) best_ratio = try_offer(*again);
+    }
+
+    // A cycle that has merely reached its length may gain as little as it likes.
+    const bool is_poor = best_ratio > 0.99 && now.result.status != solver_status::iteration_limit;
+    now.poor_cycles = is_poor ? now.poor_cycles + 1 : 0;
+    now.stuck = best_ratio >= 1 || now.poor_cycles > 4 || now.result.status == solver_status::indefinite;
+    if (best_ratio >= 1) {
+      if (!convergence_test::is_usable(tried)) now.result.status = solver_status::not_finite;
+      return;
+    }
+    this->copy_vector(this->work(1), x.data());
+    const bool plain_counted = !this->rows_are_scaled() || now.test.meets_scaled(now.norms, now.test.aim);
+    now.lowest.plain = plain_counted ? std::min(now.lowest.plain, tried.plain) : tried.plain;
+    now.lowest.scaled = std::min(now.lowest.scaled, tried.scaled);
+    now.norms = tried;
+    if (this->rows_are_scaled()) now.spare = renewed_spare(now, x);
+  }
+
+  /// The result of a solve whose cycles are over. If it has failed, x becomes the best that it had.
+  solver_result verdict(progress& now, input b, output x) {
+    const convergence_test& test = now.test;
+    const bool scaled = this->rows_are_scaled();
+    const auto only_rounding_is_left = [&] {
+      return convergence_test::is_usable(now.norms) && is_finite(now.norms.scaled) &&
+             now.norms.scaled <= test.relative * test.sizes.scaled_b &&
+             this->norm_beyond_rounding(b, x, test.relative) <= test.plain_target();
+    };
+    if (test.is_met(now.norms, test.lenient) || (scaled && only_rounding_is_left())) {
+      return concluded(now, now.norms, solver_status::converged);
+    }
+    if (scaled) this->copy_vector(this->spare_x(), x.data());
+    const residual_norms& best = scaled ? now.spare : now.norms;
+    solver_status status = now.result.status;
+    if (test.is_met(best, test.lenient)) {
+      status = solver_status::converged;
+    } else if (status != solver_status::indefinite && status != solver_status::not_finite) {
+      status =
+          now.result.iterations >= options_.max_iterations ? solver_status::iteration_limit : solver_status::breakdown;
+    }
+    return concluded(now, best, status);
+  }
+
+  solver_result concluded(progress& now, const residual_norms& norms, solver_status status) {
+    now.result.status = status;
+    now.result.residual = norms.plain;
+    now.result.relative_residual = norms.plain / now.test.sizes.b;
+    this->executor().synchronize();
+    if (now.result.converged()) this->trust_work_vectors();
+    return std::move(now.result);
+  }
+
   solver_options options_;
-  std::size_t size_ = 0;
-  bool work_is_finite_ = false;
-  executor_buffer<scalar, executor_type> work_;
-  executor_buffer<krylov_state, executor_type> state_;
-  step_memory<executor_type> memory_;
+  cycle_units units_;
 };
 
 }  // namespace sparticle::detail

@@ -9,22 +9,28 @@
 #include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/step.hpp>
+#include <sparticle/linalg/detail/vector_steps.hpp>
 #include <sparticle/linalg/solvers/result.hpp>
 
 namespace sparticle::detail {
 
 inline constexpr int longest_batch = 64;  ///< The most iterations queued between two looks at the state.
-inline constexpr int most_solver_sums = 8;
 
 /// Once `running` is false, steps skip themselves, so the result does not depend on how many more were queued.
 struct krylov_state {
+  /// A method keeps a copy of its correction only if the residual has fallen by this factor since the last copy.
+  static constexpr double worth_keeping = 0.7;
+
   bool running;
+  bool keeps;  ///< Whether CG is to copy its correction before it moves on.
   solver_status status;
   int iterations;
   int limit;
   double target;
   double residual;
-  double b_norm;
+  double ceiling;  ///< A residual so far above the first that rounding has wiped the first out.
+  double drift;    ///< How far rounding may have taken CG's residual from the true one.
+  double kept;     ///< The residual of the copy; the first residual while there is none.
   double product_dot;
   double rho;
   double alpha;
@@ -46,6 +52,7 @@ struct krylov_state {
   SPARTICLE_HD void end_iteration(double norm) {
     const int done = iterations;
     const double goal = target;
+    const double highest = ceiling;
     const int most = limit;
     recent[done % longest_batch] = residual = norm;
     iterations = done + 1;
@@ -53,6 +60,8 @@ struct krylov_state {
       stop(solver_status::not_finite);
     } else if (norm <= goal) {
       stop(solver_status::converged);
+    } else if (norm > highest) {
+      stop(solver_status::breakdown);
     } else if (done + 1 >= most) {
       stop(solver_status::iteration_limit);
     }
@@ -66,18 +75,31 @@ struct solver_step : step<Count> {
   [[nodiscard]] SPARTICLE_HD bool start() const { return state->running; }
 };
 
+/// r = 2^exponent W r;  d = 0. The weights and d may be null.
+template <class T>
 struct begin_cycle : step<1> {
   krylov_state* state;
+  T* r;
+  T* d;
+  const T* weights;
+  int exponent;
   int iterations;
   int limit;
+  double norm;
   double target;
 
-  SPARTICLE_HD void operator()(std::size_t /*i*/, totals& /*sums*/) const {}
+  SPARTICLE_HD void operator()(std::size_t i, totals& /*sums*/) const {
+    r[i] = static_cast<T>(std::ldexp(wide_product<T>(r[i], weights != nullptr ? weights[i] : 1), exponent));
+    if (d != nullptr) d[i] = 0;
+  }
   SPARTICLE_HD void finish(const totals& /*sums*/) const {
     state->running = true;
     state->iterations = iterations;
     state->limit = limit;
     state->target = target;
+    state->residual = state->kept = norm;
+    state->drift = 0;
+    state->ceiling = norm / epsilon<T>;
   }
 };
 

@@ -22,7 +22,7 @@ class cuda_executor;
 namespace detail {
 
 /// The larger, or NaN if either is.
-SPARTICLE_HD inline double larger_or_nan(double a, double b) { return a > b || is_nan(a) ? a : b; }
+SPARTICLE_HD inline double larger_or_nan(double a, double b) { return is_nan(a) || (!is_nan(b) && a > b) ? a : b; }
 
 /// The base of a step with `Count` totals, of which the first `Maxima` are maxima of values >= 0 and the rest sums.
 /// Each thread has its own copy of the step, and calls `start()`, then `operator()(i, totals)` for some i. One thread
@@ -68,6 +68,19 @@ void run_step(const host_executor& executor, std::size_t size, Step work, step_s
     for (int k = 0; k < Step::count; ++k) sums[k] = Step::join(k, sums[k], partials[part][k]);
   }
   work.finish(sums);
+}
+
+template <class Executor>
+void ask_for_gpu_header() {
+  static_assert(
+      sizeof(Executor) == 0,
+      "on the GPU, #include <sparticle/linalg/csr_matrix.cuh>, or <sparticle/linalg/vector.cuh> if there is no matrix");
+}
+
+/// Chosen only where step.cuh is missing, to give one error that says so.
+template <class Executor, class Step>
+void run_step(const Executor& /*executor*/, std::size_t /*size*/, const Step& /*work*/, step_scratch /*scratch*/ = {}) {
+  ask_for_gpu_header<Executor>();
 }
 
 /// Owns the scratch memory for steps of up to `count` totals over up to `size` elements, and room for one result.

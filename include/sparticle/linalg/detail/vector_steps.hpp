@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <functional>
 
+#include <sparticle/core/detail/atomics.hpp>
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/step.hpp>
 
@@ -111,26 +113,38 @@ struct linf_norm_step : step<1, 1> {
   SPARTICLE_HD void finish(const totals& most) const { *result = static_cast<T>(most[0]); }
 };
 
-/// Blue's method: huge and tiny elements are scaled and summed apart, so that no square overflows or vanishes.
+/// |x|, by way of its bits, so that -ffast-math cannot regroup the factors of x with those around it and overflow.
+SPARTICLE_HD inline double sealed_magnitude(double x) { return from_ordered_bits(magnitude_bits(x)); }
+
+/// Blue's method: huge and tiny numbers are scaled and summed apart, in three sums, so that no square overflows or
+/// vanishes. Floats and their products need none of that.
+template <class T>
+SPARTICLE_HD void add_square(double value, double* sums) {
+  if constexpr (std::same_as<T, float>) {
+    sums[2] += value * value;
+  } else if (const double size = sealed_magnitude(value); size > 1e140) {
+    sums[0] += square(sealed_magnitude(size * 0x1p-600));
+  } else if (size < 1e-140) {
+    sums[1] += square(sealed_magnitude(size * 0x1p600));
+  } else {
+    sums[2] += size * size;
+  }
+}
+
+/// The l2 norm, from the three sums of `add_square`.
+SPARTICLE_HD inline double root_of_squares(const double* sums) {
+  if (const double all = sums[0] + sums[1] + sums[2]; !is_finite(all)) return all;
+  const double extremes = sums[0] > 0 ? std::sqrt(sums[0]) * 0x1p600 : std::sqrt(sums[1]) * 0x1p-600;
+  return extremes > 0 ? std::hypot(extremes, std::sqrt(sums[2])) : std::sqrt(sums[2]);
+}
+
 template <class T, class Result>
 struct l2_norm_step : step<3> {
   const T* x;
   Result* result;
 
-  SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
-    const double size = std::abs(x[i]);
-    if (std::same_as<T, double> && size > 1e140) {
-      sums[0] += (size * 0x1p-600) * (size * 0x1p-600);
-    } else if (std::same_as<T, double> && size < 1e-140) {
-      sums[1] += (size * 0x1p600) * (size * 0x1p600);
-    } else {
-      sums[2] += size * size;
-    }
-  }
-  SPARTICLE_HD void finish(const totals& sums) const {
-    const double extremes = sums[0] > 0 ? std::sqrt(sums[0]) * 0x1p600 : std::sqrt(sums[1]) * 0x1p-600;
-    *result = static_cast<Result>(extremes > 0 ? std::hypot(extremes, std::sqrt(sums[2])) : std::sqrt(sums[2]));
-  }
+  SPARTICLE_HD void operator()(std::size_t i, totals& sums) const { add_square<T>(x[i], &sums[0]); }
+  SPARTICLE_HD void finish(const totals& sums) const { *result = static_cast<Result>(root_of_squares(&sums[0])); }
 };
 
 }  // namespace sparticle::detail

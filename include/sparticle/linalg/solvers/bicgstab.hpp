@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <cstddef>
-#include <limits>
 
 #include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
@@ -32,31 +31,42 @@ struct bicgstab_begin : solver_step<1> {
   }
 };
 
-/// α = ρ / (r₀ · v);  x += α M⁻¹p;  s = r - α v, in place of r. A small s ends the iteration here.
+/// α = ρ / (r₀ · v);  d += α M⁻¹p;  s = r - α v, in place of r. A small s ends the iteration here. The last
+/// iteration's d is copied first, if that is worth it.
 template <class T>
 struct bicgstab_half : solver_step<1> {
-  T* x;
+  T* d;
+  T* kept;
   T* r;
   const T* direction;
   const T* v;
+  double gain;
   T alpha = 0;
+  T stride = 0;
+  bool keeps = false;
 
   SPARTICLE_HD bool start() {
     alpha = static_cast<T>(state->rho / state->product_dot);
+    stride = static_cast<T>(alpha * gain);
+    keeps = state->residual < krylov_state::worth_keeping * state->kept;
     return state->running;
   }
   SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
     if (!is_finite(alpha)) return;
-    const T moved = x[i] + alpha * direction[i];
+    const T before = d[i];
+    const T moved = before + stride * direction[i];
     const T s = r[i] - alpha * v[i];
-    x[i] = moved;
+    d[i] = moved;
+    if (keeps) kept[i] = before;
     r[i] = s;
     sums[0] += wide_product(s, s);
   }
   SPARTICLE_HD void finish(const totals& sums) const {
     state->stop_unless(is_finite(alpha), state->product_dot, solver_status::breakdown);
     state->alpha = alpha;
-    if (state->running && !(std::sqrt(sums[0]) > state->target)) state->end_iteration(std::sqrt(sums[0]));
+    if (!state->running) return;
+    if (keeps) state->kept = state->residual;
+    if (const double norm = std::sqrt(sums[0]); !is_finite(norm) || norm <= state->target) state->end_iteration(norm);
   }
 };
 
@@ -73,25 +83,28 @@ struct bicgstab_omega : solver_step<2> {
   SPARTICLE_HD void finish(const totals& sums) const { state->omega = sums[1] == 0 ? 0 : sums[0] / sums[1]; }
 };
 
-/// x += ω M⁻¹s;  r = s - ω t;  β = (ρ_new / ρ) (α / ω)
+/// d += ω M⁻¹s;  r = s - ω t;  β = (ρ_new / ρ) (α / ω)
 template <class T>
 struct bicgstab_residual : solver_step<3> {
-  T* x;
+  T* d;
   T* r;
   const T* direction;
   const T* t;
   const T* shadow;
+  double gain;
   T omega = 0;
+  T stride = 0;
 
   SPARTICLE_HD bool start() {
     omega = static_cast<T>(state->omega);
+    stride = static_cast<T>(omega * gain);
     return state->running;
   }
   SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
-    const T moved = x[i] + omega * direction[i];
+    const T moved = d[i] + stride * direction[i];
     const T value = r[i] - omega * t[i];
     const double term = wide_product(shadow[i], value);
-    x[i] = moved;
+    d[i] = moved;
     r[i] = value;
     sums[0] += wide_product(value, value);
     sums[1] += term;
@@ -126,7 +139,7 @@ struct bicgstab_direction : solver_step<> {
 }  // namespace detail
 
 /// Van der Vorst's BiCGStab, preconditioned from the right, for any nonsingular operator. An iteration is two
-/// products. After a breakdown it starts again from the true residual, and gives up if that breaks down at once.
+/// products. After a breakdown it starts again from the true residual, and gives up if that gains nothing.
 ///
 /// Made as `bicgstab{a, m, options}`, where m and the options may be left out. It refers to `a` and `m`, or owns them
 /// if they are temporaries.
@@ -138,29 +151,35 @@ class bicgstab : detail::krylov<Operator, Preconditioner> {
  public:
   using base::base;
 
-  /// Improves x, which holds the first guess. Waits. Only the first solve allocates.
+  /// Improves x, which holds the first guess. Waits. Only the first solve allocates, and the first that scales the
+  /// rows.
   [[nodiscard]] solver_result solve(typename base::input b, typename base::output x) {
-    this->prepare(b, x, base::is_preconditioned ? 6 : 5);
+    this->prepare(b, x, base::is_preconditioned ? 8 : 7);
     scalar* r = this->work(0);
     scalar* shadow = this->work(1);
     scalar* p = this->work(2);
     scalar* v = this->work(3);
     scalar* t = this->work(4);
-    scalar* z = this->work(5);
+    scalar* d = this->work(5);
+    scalar* kept = this->work(6);
+    scalar* z = this->work(7);
     detail::krylov_state* state = this->state();
 
     const auto begin = [&] { this->run(detail::bicgstab_begin<scalar>{{{}, state}, r, shadow, p}); };
     const auto iterate = [&](int /*iteration*/) {
       const scalar* along = this->precondition(p, z);
       this->multiply_and_dot(along, v, shadow);
-      this->run(detail::bicgstab_half<scalar>{{{}, state}, x.data(), r, along, v});
+      this->run(detail::bicgstab_half<scalar>{{{}, state}, d, kept, r, along, v, this->units().gain});
       along = this->precondition(r, z);
       this->multiply(along, t);
       this->run(detail::bicgstab_omega<scalar>{{{}, state}, r, t});
-      this->run(detail::bicgstab_residual<scalar>{{{}, state}, x.data(), r, along, t, shadow});
+      this->run(detail::bicgstab_residual<scalar>{{{}, state}, d, r, along, t, shadow, this->units().gain});
       this->run(detail::bicgstab_direction<scalar>{{{}, state}, p, r, v});
     };
-    return this->run_cycles(b, x, std::numeric_limits<int>::max(), begin, detail::one_by_one(iterate), [](int) {});
+    const auto propose = [&](int attempt, int /*iterations*/, const detail::krylov_state& seen) {
+      return this->latest_or_kept(attempt, seen, d, kept);
+    };
+    return this->run_cycles(b, x, {d}, begin, detail::one_by_one(iterate), propose);
   }
 };
 

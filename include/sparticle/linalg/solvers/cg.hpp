@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/cg_steps.hpp>
 #include <sparticle/linalg/detail/krylov.hpp>
@@ -15,24 +13,26 @@ namespace sparticle {
 /// Made as `cg{a, m, options}`, where m and the options may be left out. It refers to `a` and `m`, or owns them if they
 /// are temporaries.
 template <linear_operator Operator, detail::optional_preconditioner<Operator> Preconditioner = no_preconditioner>
-class cg : detail::krylov<Operator, Preconditioner> {
-  using base = detail::krylov<Operator, Preconditioner>;
+class cg : detail::krylov<Operator, Preconditioner, true> {
+  using base = detail::krylov<Operator, Preconditioner, true>;
   using scalar = typename base::scalar;
 
  public:
   using base::base;
 
-  /// Improves x, which holds the first guess. Waits. Only the first solve allocates.
+  /// Improves x, which holds the first guess. Waits. Only the first solve allocates, and the first that scales the
+  /// rows.
   [[nodiscard]] solver_result solve(typename base::input b, typename base::output x) {
-    constexpr bool is_diagonal = requires(Preconditioner& m) { m.inverse_diagonal(); };
-    constexpr bool stores_z = base::is_preconditioned && !is_diagonal;
-    this->prepare(b, x, stores_z ? 4 : 3);
+    constexpr bool stores_z = base::is_preconditioned && !base::has_diagonal_preconditioner;
+    this->prepare(b, x, stores_z ? 6 : 5);
     scalar* r = this->work(0);
     scalar* p = this->work(1);
     scalar* q = this->work(2);
-    scalar* stored_z = stores_z ? this->work(3) : r;
+    scalar* d = this->work(3);
+    scalar* kept = this->work(4);
+    scalar* stored_z = stores_z ? this->work(5) : r;
     detail::preconditioned<scalar> z{stored_z, nullptr};
-    if constexpr (is_diagonal) {
+    if constexpr (base::has_diagonal_preconditioner) {
       const typename base::input diagonal = this->preconditioner().inverse_diagonal();
       detail::require_size("the preconditioner's diagonal", diagonal.size(), b.size());
       z.diagonal = diagonal.data();
@@ -43,20 +43,28 @@ class cg : detail::krylov<Operator, Preconditioner> {
       if constexpr (stores_z) this->precondition(r, stored_z);
       this->run(detail::cg_rho<scalar>{{{}, state}, r, z, first_direction});
     };
-    const detail::cg_residual<scalar> residual{{{}, state}, r, q, z.diagonal, !stores_z};
+    const auto begin = [&] {
+      // Scaling the rows would spoil the symmetry, so the weights serve as the preconditioner where there is none.
+      if constexpr (!base::is_preconditioned) z.diagonal = this->weights_in_use();
+      find_rho(p);  // p = z = M⁻¹ r;  ρ = r · z
+    };
     const auto iterate = [&](detail::iteration_batch batch) {
-      detail::cg_direction<scalar> next_p{{{}, state}, batch.first, x.data(), p, z};
-      if constexpr (base::is_gpu_matrix && !stores_z) {
+      const detail::cg_residual<scalar> residual{{{}, state}, r, q, z.diagonal, this->weights_in_use(), !stores_z};
+      detail::cg_direction<scalar> next_p{{{}, state}, batch.first, d, kept, p, z, this->units().gain};
+      if constexpr (base::on_gpu && base::is_matrix && !stores_z) {
         if (iterate_in_one_kernel(this->matrix(), residual, next_p, q, batch.count)) return;
       }
       for (; next_p.iteration < batch.first + batch.count; ++next_p.iteration) {
-        this->multiply_and_dot(p, q, p);
-        this->run(residual);
-        if constexpr (stores_z) find_rho(nullptr);
-        this->run(next_p);
+        this->multiply_and_dot(p, q, p);            // q = A p
+        this->run(residual);                        // α = ρ / (p · q);  r -= α q
+        if constexpr (stores_z) find_rho(nullptr);  // z = M⁻¹ r;  β = (r · z) / ρ
+        this->run(next_p);                          // d += α p;  p = z + β p
       }
     };
-    return this->run_cycles(b, x, std::numeric_limits<int>::max(), [&] { find_rho(p); }, iterate, [](int) {});
+    const auto propose = [&](int attempt, int /*iterations*/, const detail::krylov_state& seen) {
+      return this->latest_or_kept(attempt, seen, d, kept);
+    };
+    return this->run_cycles(b, x, {d}, begin, iterate, propose);
   }
 };
 

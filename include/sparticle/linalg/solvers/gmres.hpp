@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <sparticle/core/buffer.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/linalg/detail/krylov.hpp>
 #include <sparticle/linalg/linear_operator.hpp>
@@ -14,13 +15,17 @@ namespace sparticle {
 
 namespace detail {
 
-/// The basis V, and the least-squares problem min ‖g - H y‖, which Givens rotations keep triangular.
+inline constexpr int gmres_sums = 8;  ///< The basis vectors that one step projects onto.
+
+/// The basis V, and the least-squares problem min ‖g - H y‖, which Givens rotations keep triangular. The basis vectors
+/// have the norm `level`, a power of two, and g is in units of that.
 template <class T>
 struct arnoldi {
   T* basis;
   std::size_t stride;
   double* small;  ///< The cosines, the sines, g, the latest projection and the columns of H, each `length` long.
   std::size_t length;
+  double level = 1;
 
   static std::size_t small_size(std::size_t length) { return (length + 3) * length; }
   [[nodiscard]] SPARTICLE_HD T* vector(int j) const { return basis + static_cast<std::size_t>(j) * stride; }
@@ -44,10 +49,11 @@ struct gmres_extend : solver_step<> {
   const T* w;
   T* next;
   bool is_first;
+  double level;
   double norm = 1;
 
   SPARTICLE_HD bool start() {
-    norm = is_first ? state->residual : state->beta;
+    norm = is_first ? state->residual / level : state->beta;
     return state->running;
   }
   SPARTICLE_HD void operator()(std::size_t i, totals& /*sums*/) const { next[i] = static_cast<T>(w[i] / norm); }
@@ -55,7 +61,7 @@ struct gmres_extend : solver_step<> {
 
 /// The products of w with up to eight basis vectors from `first` on, which also add to column j of H.
 template <class T>
-struct gmres_project : solver_step<most_solver_sums> {
+struct gmres_project : solver_step<gmres_sums> {
   arnoldi<T> space;
   const T* w;
   int first;
@@ -71,8 +77,9 @@ struct gmres_project : solver_step<most_solver_sums> {
     SPARTICLE_DETAIL_UNROLL
     for (int k = 0; k < count; ++k) {
       if (first + k > j) continue;
-      space.projection()[first + k] = sums[k];
-      space.column(j)[first + k] = sums[k] + (again ? space.column(j)[first + k] : 0);
+      const double along = sums[k] / square(space.level);
+      space.projection()[first + k] = along;
+      space.column(j)[first + k] = along + (again ? space.column(j)[first + k] : 0);
     }
   }
 };
@@ -104,33 +111,34 @@ struct gmres_subtract : solver_step<1> {
       h[k] = rotated;
       largest = larger_or_nan(largest, std::abs(rotated));
     }
-    const double below = std::sqrt(sums[0]);
+    const double below = std::sqrt(sums[0]) / space.level;
     const double pivot = std::hypot(carried, below);
     state->stop_unless(pivot > 0x1p-52 * largest, pivot, solver_status::breakdown);
     if (!state->running) return;
 
-    const double g = j == 0 ? state->residual : space.g()[j];
+    const double g = j == 0 ? state->residual / space.level : space.g()[j];
     h[j] = pivot;
     space.cosines()[j] = carried / pivot;
     space.sines()[j] = below / pivot;
     space.g()[j] = g * (carried / pivot);
     space.g()[j + 1] = -g * (below / pivot);
     state->beta = below;
-    state->end_iteration(std::abs(g * (below / pivot)));
+    state->end_iteration(std::abs(g * (below / pivot)) * space.level);
   }
 };
 
-/// y = H⁻¹ g, in place of g.
+/// y = gain H⁻¹ g for the first `size` basis vectors, in place of the projection.
 template <class T>
 struct gmres_coefficients : step<1> {
   arnoldi<T> space;
   int size;
+  double gain;
 
   SPARTICLE_HD void operator()(std::size_t /*i*/, totals& /*sums*/) const {}
   SPARTICLE_HD void finish(const totals& /*sums*/) const {
-    double* y = space.g();
+    double* y = space.projection();
     for (int row = size - 1; row >= 0; --row) {
-      double rest = y[row];
+      double rest = gain * space.g()[row];
       for (int j = row + 1; j < size; ++j) rest -= space.column(j)[row] * y[j];
       y[row] = rest / space.column(row)[row];
     }
@@ -144,7 +152,9 @@ struct gmres_combine : step<> {
   int size;
   T* w;
 
-  SPARTICLE_HD void operator()(std::size_t i, totals& /*sums*/) const { w[i] = space.combination(i, size, space.g()); }
+  SPARTICLE_HD void operator()(std::size_t i, totals& /*sums*/) const {
+    w[i] = space.combination(i, size, space.projection());
+  }
 };
 
 }  // namespace detail
@@ -163,7 +173,8 @@ class gmres : detail::krylov<Operator, Preconditioner> {
  public:
   using base::base;
 
-  /// Improves x, which holds the first guess. Waits. Only the first solve allocates.
+  /// Improves x, which holds the first guess. Waits. Only the first solve allocates, and the first that scales the
+  /// rows.
   [[nodiscard]] solver_result solve(typename base::input b, typename base::output x) {
     const std::size_t most = std::min(static_cast<std::size_t>(this->options().restart), b.size());
     const int restart = static_cast<int>(most);
@@ -171,26 +182,30 @@ class gmres : detail::krylov<Operator, Preconditioner> {
     detail::reserve(this->executor(), small_, detail::arnoldi<scalar>::small_size(most + 1));
     scalar* w = this->work(0);
     scalar* z = this->work(1);
-    const detail::arnoldi<scalar> space{this->work(2), this->stride(), small_.data(), most + 1};
+    detail::arnoldi<scalar> space{this->work(2), this->stride(), small_.data(), most + 1};
     detail::krylov_state* state = this->state();
 
     const auto iterate = [&](int j) {
-      this->run(detail::gmres_extend<scalar>{{{}, state}, w, space.vector(j), j == 0});
+      this->run(detail::gmres_extend<scalar>{{{}, state}, w, space.vector(j), j == 0, space.level});
       this->multiply(this->precondition(space.vector(j), z), w);
       for (const bool again : {false, true}) {
-        for (int first = 0; first <= j; first += detail::most_solver_sums) {
+        for (int first = 0; first <= j; first += detail::gmres_sums) {
           this->run(detail::gmres_project<scalar>{{{}, state}, space, w, first, j, again});
         }
         this->run(detail::gmres_subtract<scalar>{{{}, state}, space, w, j, again});
       }
     };
-    const auto update_x = [&](int size) {
-      if (size == 0) return;
-      this->run_once(detail::gmres_coefficients<scalar>{{}, space, size});
+    // On a singular system the last basis vectors can spoil the correction, so the later offers use fewer.
+    const auto propose = [&](int attempt, int iterations, const detail::krylov_state& seen) -> typename base::offer {
+      const int size = attempt == 0 ? iterations : (iterations - 1) >> (attempt - 1);
+      if (size == 0) return {};
+      this->run_once(detail::gmres_coefficients<scalar>{{}, space, size, this->units().gain});
       this->run(detail::gmres_combine<scalar>{{}, space, size, w});
-      this->run(detail::combine_step<scalar>{{}, x.data(), 1, 1, this->precondition(w, z)});
+      return detail::correction<scalar>{this->precondition(w, z), attempt == 0 ? seen.residual : 0};
     };
-    return this->run_cycles(b, x, restart, [] {}, detail::one_by_one(iterate), update_x);
+    const auto begin = [&] { space.level = this->units().level; };
+    const detail::cycle_plan<scalar> plan{.longest = restart, .trusts_stated_tolerance = base::is_preconditioned};
+    return this->run_cycles(b, x, plan, begin, detail::one_by_one(iterate), propose);
   }
 
  private:

@@ -8,7 +8,11 @@
 
 namespace sparticle {
 
-/// A solve ends when ‖b - A x‖ <= max(relative_tolerance ‖b‖, absolute_tolerance), in the l2 norm.
+template <class T>
+inline constexpr double default_relative_tolerance = sizeof(T) == sizeof(float) ? 1e-4 : 1e-8;
+
+/// A solve ends when ‖b - A x‖ <= absolute_tolerance, or when ‖b - A x‖ <= relative_tolerance ‖b‖ and a like test holds
+/// with each row scaled to the size 1. Norms are l2 norms.
 struct solver_options {
   std::optional<double> relative_tolerance{};  ///< Default: 1e-4 in float, 1e-8 in double.
   double absolute_tolerance = 0;
@@ -18,7 +22,7 @@ struct solver_options {
 };
 
 enum class solver_status : std::uint8_t {
-  converged,
+  converged,  ///< With any other status, x is about the best that the solve had.
   iteration_limit,
   breakdown,   ///< The method cannot go on, or rounding keeps the residual above the tolerance.
   indefinite,  ///< CG found that the operator or the preconditioner is not positive definite.

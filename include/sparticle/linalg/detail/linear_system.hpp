@@ -1,0 +1,248 @@
+#pragma once
+
+// A x = b as a solver sees it: the operator, the preconditioner, the work vectors and the weights of the rows.
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <sparticle/core/buffer.hpp>
+#include <sparticle/core/copy.hpp>
+#include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
+#include <sparticle/linalg/detail/krylov_state.hpp>
+#include <sparticle/linalg/detail/matrix_access.hpp>
+#include <sparticle/linalg/detail/step.hpp>
+#include <sparticle/linalg/detail/system_steps.hpp>
+#include <sparticle/linalg/detail/vector_steps.hpp>
+#include <sparticle/linalg/linear_operator.hpp>
+
+namespace sparticle::detail {
+
+template <class Preconditioner, class Operator>
+concept optional_preconditioner = std::same_as<std::remove_cvref_t<Preconditioner>, no_preconditioner> ||
+                                  preconditioner_for<Preconditioner, Operator>;
+
+template <class Matrix>
+using index_of = typename std::remove_cvref_t<Matrix>::index_type;
+
+struct system_survey {
+  system_sizes sizes;
+  residual_norms residual;
+};
+
+/// `Operator` and `Preconditioner` are references unless the solver owns them.
+///
+/// After `scale_rows`, the products are those of W A, and the preconditioner is M⁻¹ W⁻¹. A `Symmetric` method cannot
+/// take that, so it gets A and M as they are and uses the weights itself.
+template <class Operator, class Preconditioner, bool Symmetric>
+class linear_system {
+ protected:
+  using scalar = scalar_of<Operator>;
+  using executor_type = executor_of<Operator>;
+  using input = input_of<Operator>;
+  using output = output_of<Operator>;
+  static constexpr bool is_preconditioned = !std::same_as<std::remove_cvref_t<Preconditioner>, no_preconditioner>;
+  static constexpr bool has_diagonal_preconditioner = requires(Preconditioner& m) { m.inverse_diagonal(); };
+  static constexpr bool on_gpu = std::same_as<typename executor_type::space, device_space>;
+  static constexpr bool is_matrix = is_csr_matrix<std::remove_cvref_t<Operator>>;
+
+  linear_system(Operator a, Preconditioner m) : a_(std::forward<Operator>(a)), m_(std::forward<Preconditioner>(m)) {}
+
+  [[nodiscard]] decltype(auto) executor() const { return a_.executor(); }
+  [[nodiscard]] const auto& preconditioner() const { return m_; }
+  [[nodiscard]] auto& matrix() const { return matrix_access::state(a_); }
+  [[nodiscard]] krylov_state* state() { return state_.data(); }
+
+  /// Work vector `index`. Each cycle starts with the true residual in vector 0, and a new x is tried in vector 1.
+  [[nodiscard]] scalar* work(int index) { return weights() + static_cast<std::size_t>(index + 1) * stride(); }
+  [[nodiscard]] std::size_t stride() const { return (size_ + 31) / 32 * 32; }
+
+  [[nodiscard]] bool rows_are_scaled() const { return rows_are_scaled_; }
+
+  /// Null unless the rows are scaled.
+  [[nodiscard]] const scalar* weights_in_use() { return rows_are_scaled_ ? weights() : nullptr; }
+
+  /// Room for a copy of x, once the rows are scaled.
+  [[nodiscard]] scalar* spare_x() { return scaled_work_.data() + stride(); }
+
+  template <class Step>
+  void run(const Step& pass) {
+    static_assert(Step::count <= most_sums);
+    run_step(executor(), size_, pass, memory_.scratch());
+  }
+
+  /// For a step that is all in its `finish`.
+  template <class Step>
+  void run_once(const Step& pass) {
+    run_step(executor(), 0, pass, memory_.scratch());
+  }
+
+  void copy_vector(const scalar* from, scalar* to) { executor().copy_bytes(from, to, size_ * sizeof(scalar)); }
+
+  void multiply(const scalar* x, scalar* y) {
+    apply(x, y);
+    if (scales_products()) run(multiply_step<scalar>{{}, y, y, weights()});
+  }
+
+  /// y = A x, and `product_dot` = other · y: with no pass of its own if A is one of the library's.
+  void multiply_and_dot(const scalar* x, scalar* y, const scalar* other) {
+    if constexpr (is_matrix) {
+      if (!scales_products()) return matrix().multiply({x, y, 1, 0, other, &state()->product_dot});
+    } else if constexpr (requires { a_.multiply_and_dot(x, y, other, state()); }) {
+      if (!scales_products()) return a_.multiply_and_dot(x, y, other, state());
+    }
+    multiply(x, y);
+    run(dot_step<scalar, double>{{}, other, y, &state()->product_dot});
+  }
+
+  /// M⁻¹ r: in `z`, or r itself if there is no preconditioner.
+  const scalar* precondition(const scalar* r, [[maybe_unused]] scalar* z) {
+    if constexpr (is_preconditioned) {
+      if (scales_products()) run(divide_step<scalar>{{}, scaled_work_.data(), r, weights()});
+      m_.apply(input{scales_products() ? scaled_work_.data() : r, size_}, output{z, size_});
+      return z;
+    } else {
+      return r;
+    }
+  }
+
+  /// Checks the operands, and allocates at the first solve and when the operator's size has changed.
+  void prepare(input b, output x, int vectors) {
+    if (executor().capturing()) throw state_error{"a solve waits, so it cannot be captured"};
+    const std::size_t size = a_.rows();
+    if constexpr (requires { a_.cols(); }) {
+      require(a_.cols() == size, "the matrix is ", size, " x ", a_.cols(), "; a solver needs a square one");
+    }
+    if constexpr (requires { m_.rows(); }) {
+      require(m_.rows() == size, "the preconditioner has ", m_.rows(), " rows, and the matrix ", size);
+    }
+    require_size("b", b.size(), size);
+    require_size("x", x.size(), size);
+    require(!share_memory(b, x), "b and x overlap");
+    if (size != size_ || state_.empty()) {
+      state_ = {};
+      work_ = {};
+      size_ = size;
+      work_ = executor().template allocate<scalar>(static_cast<std::size_t>(vectors + 1) * stride());
+      memory_ = {executor(), size_, most_sums};
+      state_ = allocate_zeros<krylov_state>(executor(), 1);
+      work_is_finite_ = false;
+    }
+    // Iterations queued past the end apply the caller's operator to whatever these vectors hold.
+    if (!work_is_finite_) executor().zero_bytes(work_.data(), work_.size() * sizeof(scalar));
+    work_is_finite_ = false;
+    rows_are_scaled_ = false;
+  }
+
+  /// Spares the next solve the clearing of the work vectors.
+  void trust_work_vectors() { work_is_finite_ = true; }
+
+  /// Weighs the rows and measures the first guess. Waits.
+  system_survey survey(input b, const scalar* x) {
+    weigh(b, few_probes, 0);
+    return measure(b, x);
+  }
+
+  /// Scales the rows from here on, settles x and measures it. Waits.
+  system_survey scale_rows(input b, output x, const system_sizes& sizes) {
+    reserve(executor(), scaled_work_, 2 * stride());
+    copy_vector(x.data(), spare_x());
+    weigh(b, many_probes, static_cast<scalar>(std::ldexp(1.0, -sizes.typical)));
+    rows_are_scaled_ = true;
+    if constexpr (is_matrix) settle(b, spare_x(), x.data());
+    return measure(b, x.data());
+  }
+
+  /// Puts x + share 2^exponent d in vector 1, and measures it. d may be in vector 0 or 1. Waits.
+  residual_norms try_correction(input b, output x, const scalar* d, double share, int exponent) {
+    const bool settles = is_matrix && rows_are_scaled_;
+    run(add_correction<scalar>{{}, settles ? scaled_work_.data() : work(1), x.data(), d, share, exponent});
+    if constexpr (is_matrix) {
+      if (settles) settle(b, scaled_work_.data(), work(1));
+    }
+    return measure(b, work(1)).residual;
+  }
+
+  /// The norms of the x in vector 1, plus about the rounding error that they may have. With mixed signs the terms of
+  /// A x do not cancel, so such a product tells their size. Waits.
+  residual_norms with_rounding_error(input b) {
+    run(flip_signs<scalar>{{}, work(1)});
+    const residual_norms terms = measure(b, work(1)).residual;
+    run(flip_signs<scalar>{{}, work(1)});
+    const residual_norms norms = measure(b, work(1)).residual;
+    return {norms.plain + epsilon<scalar> * terms.plain, norms.scaled + epsilon<scalar> * terms.scaled, norms.x};
+  }
+
+  /// ‖b - A x‖ less what is harmless rounding error, which only a matrix's entries can tell. Waits.
+  double norm_beyond_rounding(input b, output x, [[maybe_unused]] double tolerance) {
+    const residual_norms norms = measure(b, x.data()).residual;
+    if constexpr (is_matrix) {
+      double* result = &found()->residual.plain;
+      const double typical_x = norms.x / std::sqrt(static_cast<double>(size_));
+      run(residual_beyond_rounding<scalar, index_of<Operator>>{
+          {}, entries(), work(0), x.data(), typical_x, tolerance, result});
+      return fetch(executor(), result);
+    } else {
+      return norms.plain;
+    }
+  }
+
+ private:
+  static constexpr int most_sums = 11;
+
+  /// The products that estimate the rows of an operator with no matrix: to judge a residual, and to scale by.
+  static constexpr int few_probes = 3;
+  static constexpr int many_probes = 16;
+
+  [[nodiscard]] auto entries() const { return entries_of(a_.arrays()); }
+  [[nodiscard]] scalar* weights() { return work_.data(); }
+  [[nodiscard]] system_survey* found() { return memory_.template result<system_survey>(); }
+  [[nodiscard]] bool scales_products() const { return !Symmetric && rows_are_scaled_; }
+
+  void apply(const scalar* x, scalar* y) { a_.apply(input{x, size_}, output{y, size_}); }
+
+  void settle(input b, const scalar* x, scalar* settled) {
+    run(settle_penalty_rows<scalar, index_of<Operator>>{{}, entries(), b.data(), x, settled});
+  }
+
+  void weigh(input b, [[maybe_unused]] int probes, scalar fallback) {
+    const auto by = [&](auto sizes) {
+      run(weigh_rows<scalar, decltype(sizes)>{{}, sizes, b.data(), weights(), fallback, &found()->sizes});
+    };
+    if constexpr (is_matrix) {
+      by(stored_row_sizes<scalar, index_of<Operator>>{entries(), Symmetric});
+    } else if constexpr (Symmetric && has_diagonal_preconditioner) {
+      by(listed_row_sizes<scalar>{input{m_.inverse_diagonal()}.data(), true});
+    } else {
+      for (int round = 0; round < probes; ++round) {
+        run(draw_probe<scalar>{{}, work(1), static_cast<std::uint64_t>(round)});
+        apply(work(1), work(0));
+        run(keep_largest<scalar>{{}, work(0), weights(), round == 0});
+      }
+      by(listed_row_sizes<scalar>{weights(), false});
+    }
+  }
+
+  /// Leaves the residual in vector 0. Waits.
+  system_survey measure(input b, const scalar* x) {
+    apply(x, work(0));
+    run(measure_residual<scalar>{{}, work(0), b.data(), x, weights(), &found()->residual});
+    return fetch(executor(), found());
+  }
+
+  Operator a_;
+  Preconditioner m_;
+  std::size_t size_ = 0;
+  bool work_is_finite_ = false;
+  bool rows_are_scaled_ = false;
+  executor_buffer<scalar, executor_type> work_;         ///< The weights, then the work vectors.
+  executor_buffer<scalar, executor_type> scaled_work_;  ///< Two more vectors, which only scaled rows need.
+  executor_buffer<krylov_state, executor_type> state_;
+  step_memory<executor_type> memory_;
+};
+
+}  // namespace sparticle::detail
