@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <memory>
 #include <random>
 #include <tuple>
 #include <utility>
@@ -44,6 +45,32 @@ inline constexpr auto every_policy =
                                         {.policy = sp::product_policy::balanced},
                                         {.policy = sp::product_policy::cusparse},
                                         {.policy = sp::product_policy::cusparse, .deterministic = false}});
+
+/// Notes the most memory that has been held at once.
+struct measured_memory : poisoned_memory {
+  std::size_t peak = 0;
+
+#if defined(__CUDACC__)
+  void* allocate(std::size_t bytes, cudaStream_t stream) override {
+    peak = std::max(peak, held + bytes);
+    return poisoned_memory::allocate(bytes, stream);
+  }
+#else
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    peak = std::max(peak, held + bytes);
+    return poisoned_memory::do_allocate(bytes, alignment);
+  }
+#endif
+};
+
+struct measured_executor {
+  std::shared_ptr<measured_memory> memory = std::make_shared<measured_memory>();
+#if defined(__CUDACC__)
+  executor on{sp::stream{}, memory};
+#else
+  executor on{{.memory = memory.get()}};
+#endif
+};
 
 struct oracle {
   std::size_t rows = 0;

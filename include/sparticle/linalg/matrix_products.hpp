@@ -11,13 +11,14 @@
 #include <sparticle/core/view.hpp>
 #include <sparticle/linalg/csr_matrix.hpp>
 #include <sparticle/linalg/detail/matrix_products.hpp>
+#include <sparticle/linalg/detail/sparse_product.hpp>
 
 namespace sparticle {
 
 enum class dense_layout : std::uint8_t { row_major, column_major };
 
 /// C = alpha A B + beta C for dense B and C of `width` columns, with no gaps between their rows or columns. With
-/// beta = 0, C is not read. Allocates; does not wait.
+/// beta = 0, C is not read. May allocate; does not wait.
 template <class T, class Index, class Executor>
 void multiply(const csr_matrix<T, Index, Executor>& a, typename csr_matrix<T, Index, Executor>::const_view b,
               typename csr_matrix<T, Index, Executor>::mutable_view c, std::size_t width, dense_layout layout,
@@ -33,23 +34,22 @@ void multiply(const csr_matrix<T, Index, Executor>& a, typename csr_matrix<T, In
                  layout == dense_layout::row_major);
 }
 
-/// A B, on A's executor. Entries that cancel stay as stored zeros. Waits.
+/// A B, on A's executor. Entries that cancel stay as stored zeros, and the bits are the same every run. Waits.
 template <class T, class Index, class Executor>
 [[nodiscard]] csr_matrix<T, Index, Executor> multiply(const csr_matrix<T, Index, Executor>& a,
                                                       const csr_matrix<T, Index, Executor>& b,
                                                       const product_options& options = {}) {
   detail::require(a.cols() == b.rows(), "cannot multiply a matrix of ", a.rows(), " x ", a.cols(), " by one of ",
                   b.rows(), " x ", b.cols());
-  auto& left = detail::matrix_access::state(a);
-  auto& right = detail::matrix_access::state(b);
-  left.prepare_product();
-  right.prepare_product();
+  detail::matrix_access::state(a).prepare_product();
+  detail::matrix_access::state(b).prepare_product();
   b.executor().synchronize();
   detail::csr_buffers<T, Index, Executor> c;
   if (a.nonzeros() == 0 || b.nonzeros() == 0) {
     c.offsets = detail::allocate_zeros<Index>(a.executor(), a.rows() + 1);
   } else {
-    c = multiply_sparse(left, right);
+    c = detail::sparse_product<T, Index, Executor>::of(a.executor(), detail::entries_of(a.arrays()),
+                                                       detail::entries_of(b.arrays()));
   }
   return {a.executor(), a.rows(), b.cols(), std::move(c.offsets), std::move(c.columns), std::move(c.values), options};
 }

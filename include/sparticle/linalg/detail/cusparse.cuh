@@ -32,7 +32,6 @@ struct cusparse_deleter {
   void operator()(cusparseDnVecDescr_t dense) const noexcept { cusparseDestroyDnVec(dense); }
   void operator()(cusparseDnMatDescr_t dense) const noexcept { cusparseDestroyDnMat(dense); }
   void operator()(cusparseSpSVDescr_t solve) const noexcept { cusparseSpSV_destroyDescr(solve); }
-  void operator()(cusparseSpGEMMDescr_t product) const noexcept { cusparseSpGEMM_destroyDescr(product); }
 };
 
 template <class Handle>
