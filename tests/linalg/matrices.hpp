@@ -13,6 +13,29 @@ using namespace tests;
 
 static_assert(!std::is_copy_constructible_v<matrix<float>> && std::is_nothrow_move_assignable_v<matrix<float>>);
 
+// A view of a temporary that owns its elements does not compile. `Owner` is a reference or not.
+template <class Owner>
+concept gives_arrays = requires { std::declval<Owner>().arrays(); };
+template <class Owner>
+concept gives_view = requires { std::declval<Owner>().view(); };
+template <class Values>
+concept can_be_borrowed = requires(std::size_t size, sp::executor_buffer<int, executor>& indices) {
+  sp::csr_view<float, int, executor::space>{size, size, indices, indices, std::declval<Values>()};
+};
+template <class Values>
+concept makes_rows =
+    requires(std::vector<int>& indices) { sp::csr_view{1, 1, indices, indices, std::declval<Values>()}; };
+template <class Values>
+concept makes_triplets =
+    requires(std::vector<int>& indices) { sp::triplet_view{1, 1, indices, indices, std::declval<Values>()}; };
+static_assert(gives_arrays<const matrix<float>&> && !gives_arrays<matrix<float>> && !gives_arrays<const matrix<float>>);
+static_assert(gives_view<vector<float>&> && !gives_view<vector<float>>);
+static_assert(gives_view<sp::triplets<float>&> && !gives_view<sp::triplets<float>>);
+static_assert(can_be_borrowed<vector<float>&> && can_be_borrowed<vector<float>::const_view> &&
+              !can_be_borrowed<vector<float>>);
+static_assert(makes_rows<numbers&> && makes_rows<sp::host_view<double>> && !makes_rows<numbers>);
+static_assert(makes_triplets<const numbers&> && !makes_triplets<numbers>);
+
 template <class T>
 matrix<T> from_rows(const executor& on, std::size_t cols, const std::vector<index_for<T>>& offsets,
                     const std::vector<index_for<T>>& columns, const std::vector<T>& values) {
@@ -34,9 +57,10 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(triplets_in_the_executors_memory, T, precisions) {
               static_cast<T>(small_number(random)));
     expected(given.row_indices.back(), given.column_indices.back()) += given.values.back();
   }
-  const sp::csr_matrix a{on,
-                         sp::triplet_view{given.rows, given.cols, sp::to_buffer(on, given.row_indices),
-                                          sp::to_buffer(on, given.column_indices), sp::to_buffer(on, given.values)}};
+  const auto rows = sp::to_buffer(on, given.row_indices);
+  const auto columns = sp::to_buffer(on, given.column_indices);
+  const auto values = sp::to_buffer(on, given.values);
+  const sp::csr_matrix a{on, sp::triplet_view{given.rows, given.cols, rows, columns, values}};
   BOOST_TEST((oracle_of(a) == expected));
   BOOST_TEST((oracle_of(a.transpose()) == expected.transposed()));
 }
@@ -115,6 +139,15 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(sparse_times_dense_and_sparse, T, precisions) {
     multiply(a, vector_of<T>(on, dense(right)), c, 3, layout, 3, -2);
     BOOST_TEST(numbers_of(c) == dense(expected));
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_norms_of_a_very_wide_matrix_take_no_memory_for_its_columns) {
+  const measured_executor measured;
+  const matrix<float> a{measured.on,
+                        oracle{2, 400'000'000, {{{0, 7}, 1}, {{1, 7}, -2}, {{1, 399'999'999}, 2}}}.triplets<float>()};
+  BOOST_TEST(a.l1_norm() == 3);
+  BOOST_TEST(a.linf_norm() == 4);
+  BOOST_TEST(measured.memory->peak < 1'000'000U);
 }
 
 BOOST_AUTO_TEST_CASE(printing) {

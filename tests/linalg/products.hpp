@@ -35,7 +35,7 @@ void check_products(const matrix<T>& a, const oracle& expected, const oracle& tr
       const auto in = padded_x.view().slice(1, reference.cols);
       transpose ? a.apply_transpose(in, y, alpha, beta) : a.apply(in, y, alpha, beta);
       const numbers all = numbers_of(padded_y);
-      BOOST_TEST((std::isnan(all.front()) && std::isnan(all.back())));
+      BOOST_TEST((sp::detail::is_nan(all.front()) && sp::detail::is_nan(all.back())));
       return numbers(all.begin() + 1, all.end() - 1);
     };
     const numbers product = reference.times({x.begin() + 1, x.end()});
@@ -116,8 +116,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(new_values_reach_every_copy, T, precisions) {
 BOOST_AUTO_TEST_CASE(a_borrowed_matrix_must_be_sorted) {
   const auto offsets = sp::to_buffer(on, std::vector{0, 2});
   const auto columns = sp::to_buffer(on, std::vector{1, 0});
-  BOOST_CHECK_EXCEPTION(std::ignore = matrix<float>::borrow(on, {1, 2, offsets, columns, vector<float>{on, 2}}),
-                        sp::invalid_argument, says("ascending"));
+  const vector<float> values{on, 2};
+  BOOST_CHECK_EXCEPTION(std::ignore = matrix<float>::borrow(on, {1, 2, offsets, columns, values}), sp::invalid_argument,
+                        says("ascending"));
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(the_same_bits_every_time_with_no_allocation, T, precisions) {

@@ -112,14 +112,16 @@ class csr_matrix {
   /// The number of stored entries, zeros included.
   [[nodiscard]] std::size_t nonzeros() const { return arrays().values.size(); }
 
-  [[nodiscard]] const csr_view<T, Index, space>& arrays() const { return state().arrays; }
+  [[nodiscard]] const csr_view<T, Index, space>& arrays() const& { return state().arrays; }
+  void arrays() const&& = delete;
 
   /// A `cusparseConstSpMatDescr_t` of the arrays, which the matrix owns.
-  [[nodiscard]] auto cusparse_descriptor() const
+  [[nodiscard]] auto cusparse_descriptor() const&
     requires std::same_as<space, device_space>
   {
     return state().plan.descriptor();
   }
+  void cusparse_descriptor() const&& = delete;
 
   /// The policy in use: never `automatic`.
   [[nodiscard]] product_policy policy() const { return state().plan.policy(); }
@@ -189,10 +191,17 @@ class csr_matrix {
   [[nodiscard]] T quadratic_form(const_view x) const { return bilinear_form(x, x); }
 
   /// The largest sum of magnitudes in a column.
-  [[nodiscard]] T l1_norm() const { return largest_row_sum(index_columns().transpose(entries())); }
+  [[nodiscard]] T l1_norm() const {
+    const detail::sorted_indices<Index, Executor> sorted{executor(), arrays().columns.data(), nonzeros(), cols()};
+    const detail::largest_column_sum<T, Index> sums{
+        {}, sorted.keys.data(), sorted.order.data(), arrays().values.data(), nonzeros()};
+    return static_cast<T>(detail::totals_of(executor(), nonzeros(), sums)[0]);
+  }
 
   /// The largest sum of magnitudes in a row.
-  [[nodiscard]] T linf_norm() const { return largest_row_sum(entries()); }
+  [[nodiscard]] T linf_norm() const {
+    return static_cast<T>(detail::totals_of(executor(), rows(), detail::largest_row_sum<T, Index>{{}, entries()})[0]);
+  }
 
   [[nodiscard]] T frobenius_norm() const { return l2_norm_of(arrays().values); }
 
@@ -205,7 +214,7 @@ class csr_matrix {
 
   /// Waits.
   [[nodiscard]] csr_matrix transpose(const product_options& options = {}) const {
-    auto index = index_columns();
+    detail::column_index<Index, Executor> index{executor(), entries()};
     auto values = executor().template allocate<T>(nonzeros());
     index.gather(executor(), arrays().values.data(), values.data());
     return {executor(), cols(), rows(), std::move(index.offsets), std::move(index.rows), std::move(values), options};
@@ -221,9 +230,10 @@ class csr_matrix {
     if constexpr (std::same_as<Space, space>) {
       return detail::compress(executor, given);
     } else {
-      return detail::compress(
-          executor, triplet_view{given.rows, given.cols, to_buffer(executor, given.row_indices),
-                                 to_buffer(executor, given.column_indices), to_buffer(executor, given.values)});
+      const auto rows = to_buffer(executor, given.row_indices);
+      const auto columns = to_buffer(executor, given.column_indices);
+      const auto values = to_buffer(executor, given.values);
+      return detail::compress(executor, triplet_view{given.rows, given.cols, rows, columns, values});
     }
   }
 
@@ -250,7 +260,6 @@ class csr_matrix {
   }
 
   [[nodiscard]] detail::csr_entries<T, Index> entries() const { return detail::entries_of(arrays()); }
-  [[nodiscard]] detail::column_index<Index, Executor> index_columns() const { return {executor(), entries()}; }
 
   mutable_view own_values() {
     if (state().owned.offsets.empty()) {
@@ -263,11 +272,6 @@ class csr_matrix {
     T* result = state().memory.template result<T>();
     run_step(executor(), x.size(), detail::l2_norm_step<T, T>{{}, x.data(), result}, state().memory.scratch());
     return detail::fetch(executor(), result);
-  }
-
-  [[nodiscard]] T largest_row_sum(const detail::csr_entries<T, Index>& a) const {
-    const detail::largest_row_sum<T, Index> sums{{}, a};
-    return static_cast<T>(detail::totals_of(executor(), static_cast<std::size_t>(a.rows), sums)[0]);
   }
 
   std::shared_ptr<state_type> state_;  // Shared only with an open `values_scope`.

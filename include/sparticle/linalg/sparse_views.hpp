@@ -20,6 +20,19 @@ namespace detail {
 template <class Range>
 using value_of = std::remove_const_t<element_of<Range>>;
 
+/// A view that may be kept, so it cannot be made from a temporary that owns its elements.
+template <class T, class Space>
+struct lasting_view : view<T, Space> {
+  lasting_view() = default;
+  SPARTICLE_HD lasting_view(T* data, std::size_t size) : view<T, Space>{data, size} {}
+
+  template <viewable_as<T, Space> Range>
+    requires((std::is_lvalue_reference_v<Range> || std::is_trivially_destructible_v<Range>) &&
+             !std::same_as<std::remove_cvref_t<Range>, lasting_view>)
+  lasting_view(Range&& range)  // NOLINT(cppcoreguidelines-missing-std-forward): a temporary view is read, not consumed
+      : view<T, Space>{first_element(range), range.size()} {}
+};
+
 }  // namespace detail
 
 /// Compressed sparse rows that someone else owns: row i has the entries from `offsets[i]` up to `offsets[i + 1]`.
@@ -28,9 +41,9 @@ template <real T, sparse_index Index, memory_space Space>
 struct csr_view {
   std::size_t rows = 0;
   std::size_t cols = 0;
-  view<const Index, Space> offsets;
-  view<const Index, Space> columns;
-  view<const T, Space> values;
+  detail::lasting_view<const Index, Space> offsets;
+  detail::lasting_view<const Index, Space> columns;
+  detail::lasting_view<const T, Space> values;
 };
 
 template <class Offsets, class Columns, class Values>
@@ -42,9 +55,9 @@ template <real T, sparse_index Index, memory_space Space>
 struct triplet_view {
   std::size_t rows = 0;
   std::size_t cols = 0;
-  view<const Index, Space> row_indices;
-  view<const Index, Space> column_indices;
-  view<const T, Space> values;
+  detail::lasting_view<const Index, Space> row_indices;
+  detail::lasting_view<const Index, Space> column_indices;
+  detail::lasting_view<const T, Space> values;
 };
 
 template <class Rows, class Columns, class Values>
@@ -66,9 +79,10 @@ struct triplets {
     values.push_back(value);
   }
 
-  [[nodiscard]] triplet_view<T, Index, host_space> view() const {
+  [[nodiscard]] triplet_view<T, Index, host_space> view() const& {
     return {rows, cols, row_indices, column_indices, values};
   }
+  void view() const&& = delete;
 };
 
 }  // namespace sparticle

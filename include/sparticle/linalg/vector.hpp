@@ -54,8 +54,9 @@ class vector {
   [[nodiscard]] bool empty() const noexcept { return elements_.empty(); }
   [[nodiscard]] T* data() noexcept { return elements_.data(); }
   [[nodiscard]] const T* data() const noexcept { return elements_.data(); }
-  [[nodiscard]] mutable_view view() noexcept { return elements_.view(); }
-  [[nodiscard]] const_view view() const noexcept { return elements_.view(); }
+  [[nodiscard]] mutable_view view() & noexcept { return elements_.view(); }
+  [[nodiscard]] const_view view() const& noexcept { return elements_.view(); }
+  void view() const&& = delete;
 
   /// Pointers on the host, and `thrust::device_ptr` on the GPU. Give Thrust the executor's stream.
   [[nodiscard]] auto begin() { return iterator_to(executor_, data()); }

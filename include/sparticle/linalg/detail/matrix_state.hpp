@@ -27,6 +27,22 @@ struct largest_row_sum : step<1, 1> {
   }
 };
 
+/// Over the entries in the order of their columns, so that empty columns cost nothing.
+template <class T, class Index>
+struct largest_column_sum : step<1, 1> {
+  const Index* sorted_columns;
+  const Index* order;
+  const T* values;
+  std::size_t entries;
+  SPARTICLE_HD void operator()(std::size_t first, totals& most) const {
+    if (first > 0 && sorted_columns[first - 1] == sorted_columns[first]) return;
+    double sum = 0;
+    for (std::size_t k = first; k < entries && sorted_columns[k] == sorted_columns[first]; ++k)
+      sum += std::abs(values[order[k]]);
+    most[0] = larger_or_nan(most[0], sum);
+  }
+};
+
 template <class T, class Index>
 struct copy_diagonal {
   csr_entries<T, Index> a;

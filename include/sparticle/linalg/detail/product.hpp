@@ -33,7 +33,9 @@ struct product_call {
 
 /// One matrix's way of multiplying, on one back end. `options.allow_copy` must be set.
 template <class T, class Index, class Executor>
-class product_plan;
+class product_plan {
+  static_assert(sizeof(T) == 0, "a matrix on the GPU needs #include <sparticle/linalg/csr_matrix.cuh>, and nvcc");
+};
 
 template <class T, class Index>
 class product_plan<T, Index, host_executor> {

@@ -57,14 +57,15 @@ class jacobi {
     const std::size_t row = rows() - static_cast<std::size_t>(from_end);
     const T value = detail::fetch(executor(), inverse_.data() + row);
     throw pivot_error{row, "Jacobi cannot divide by the diagonal entry, which is " +
-                               (value == 0 ? "absent or 0" : detail::text(value))};
+                               (detail::magnitude_bits(value) == 0 ? "absent or 0" : detail::text(value))};
   }
 
   [[nodiscard]] const Executor& executor() const { return inverse_.executor(); }
   [[nodiscard]] std::size_t rows() const { return inverse_.size(); }
 
   /// CG folds a preconditioner that has this function into its own kernels.
-  [[nodiscard]] const_view inverse_diagonal() const { return inverse_; }
+  [[nodiscard]] const_view inverse_diagonal() const& { return inverse_; }
+  void inverse_diagonal() const&& = delete;
 
   /// z = M⁻¹ r, where z may be r. Does not wait.
   void apply(const_view r, mutable_view z) const {
