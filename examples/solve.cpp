@@ -1,10 +1,12 @@
 // Solves A x = b for a matrix in a Matrix Market file.
 
 #include <cstddef>
+#include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include <sparticle/io/matrix_market.hpp>
@@ -16,6 +18,7 @@
 #include <sparticle/linalg/solvers/cg.hpp>
 #include <sparticle/linalg/solvers/gmres.hpp>
 
+#include "examples/output_file.hpp"
 #include "support/backend.hpp"
 #include "support/command_line.hpp"
 #include "support/sparse.hpp"
@@ -39,7 +42,7 @@ struct request {
 
 void print(const request& asked, const nlohmann::ordered_json& report) {
   if (asked.json) {
-    std::cout << report << '\n';
+    std::cout << report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
     return;
   }
   for (const auto& line : report.items()) {
@@ -62,8 +65,19 @@ sp::solver_result solve(const request& asked, const Matrix& a, const Vector& b, 
   return with(sp::no_preconditioner{});
 }
 
+/// Refuses an output that would destroy an input or cannot be written, before any time is spent.
+void check_output(const request& asked) {
+  if (!asked.output) return;
+  if (asked.describe) throw sp::invalid_argument{"--describe solves nothing, so there is no x for --output"};
+  examples::refuse_overwriting(asked.file, *asked.output);
+  if (asked.rhs) examples::refuse_overwriting(*asked.rhs, *asked.output);
+  // Opening a pipe only to close it would end its reader.
+  if (std::error_code absent; !std::filesystem::is_fifo(*asked.output, absent)) examples::output_file{*asked.output};
+}
+
 template <class T, class Executor>
 int run(const request& asked, const Executor& executor) {
+  check_output(asked);
   sp::timer reading{sp::host_executor{}};
   auto entries = sp::read_matrix_market<T>(asked.file, asked.file_options);
   reading.stop();
@@ -97,6 +111,12 @@ int run(const request& asked, const Executor& executor) {
                 {"iterations", result.iterations},
                 {"residual", result.residual},
                 {"relative_residual", result.relative_residual},
+                {"rhs", asked.rhs.value_or("A times a vector of ones, since --rhs is not given")},
+                {"first_guess", "0"},
+                {"solver", asked.solver},
+                {"preconditioner", asked.preconditioner},
+                {"rtol", asked.solver_options.relative_tolerance.value_or(sp::default_relative_tolerance<T>)},
+                {"precision", support::precision_name<T>},
                 {"milliseconds", clock.milliseconds()},
                 {"backend", support::describe(executor)}});
   return result.converged() ? 0 : 1;

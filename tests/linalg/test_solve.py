@@ -1,0 +1,55 @@
+"""Runs the program solve, whose path is the argument, as a user would."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAM = Path(sys.argv[1]).resolve()
+MATRIX = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 4\n2 1 -1\n2 2 3\n"
+RHS = "%%MatrixMarket matrix array real general\n2 1\n2\n5\n"
+
+
+class Solve(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        (self.folder / "a.mtx").write_text(MATRIX)
+        (self.folder / "b.mtx").write_text(RHS)
+
+    def solve(self, *words, code=0):
+        done = subprocess.run([PROGRAM, "--backend", "host", *words], cwd=self.folder, capture_output=True, text=True,
+                              check=False, timeout=60)
+        self.assertEqual(done.returncode, code, done.stderr)
+        return done
+
+    def test_an_input_is_never_the_output(self):
+        (self.folder / "link.mtx").symlink_to("a.mtx")
+        for output in ("a.mtx", "./b.mtx", "link.mtx"):
+            self.assertIn("it is the input", self.solve("a.mtx", "--rhs", "b.mtx", "--output", output, code=2).stderr)
+        self.assertEqual((self.folder / "a.mtx").read_text(), MATRIX)
+        self.assertEqual((self.folder / "b.mtx").read_text(), RHS)
+
+    def test_the_output_is_checked_before_the_matrix_is_read(self):
+        self.assertIn("nowhere/x.mtx", self.solve("absent.mtx", "--output", "nowhere/x.mtx", code=2).stderr)
+
+    def test_a_refused_run_leaves_the_old_output(self):
+        self.solve("a.mtx", "--rhs", "b.mtx", "--output", "x.mtx")
+        before = (self.folder / "x.mtx").read_text()
+        self.assertEqual([round(float(word), 6) for word in before.split()[-2:]], [1, 2])
+        self.solve("absent.mtx", "--output", "x.mtx", code=2)
+        self.assertEqual((self.folder / "x.mtx").read_text(), before)
+        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["a.mtx", "b.mtx", "x.mtx"])
+
+    def test_it_says_what_it_assumes(self):
+        report = json.loads(self.solve("a.mtx", "--json", "--precision", "float").stdout)
+        self.assertIn("vector of ones", report["rhs"])
+        self.assertEqual([report[key] for key in ("solver", "preconditioner", "rtol", "precision")],
+                         ["gmres", "none", 1e-4, "float"])
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
