@@ -109,7 +109,9 @@ BOOST_AUTO_TEST_CASE(long_rows_are_sorted_a_range_at_a_time, *boost::unit_test::
   // Each row has 300,000 terms in 3,000 columns, and a range holds about a million terms.
   const auto filled = [&](int rows, int cols) {
     sp::triplets<float> entries{static_cast<std::size_t>(rows), static_cast<std::size_t>(cols)};
-    for (int k = 0; k < rows * cols; ++k) entries.add(k / cols, k % cols, static_cast<float>(k / cols + 1));
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < cols; ++column) entries.add(row, column, static_cast<float>(row + 1));
+    }
     return matrix<float>{on, entries};
   };
   const auto product = multiply(filled(5, 100), filled(100, 3000));

@@ -62,7 +62,7 @@ __global__ __launch_bounds__(loop_threads) void dense_product_kernel(csr_entries
     const T* b_row = call.x + static_cast<std::size_t>(a.columns[k]) * shape.b.row;
 #pragma unroll
     for (int j = 0; j < each; ++j) {
-      const std::size_t column = first + j * across;
+      const std::size_t column = first + static_cast<std::size_t>(j) * across;
       sums[j] += value * (column < shape.width ? b_row[column * shape.b.column] : 0);
     }
   }
@@ -71,7 +71,7 @@ __global__ __launch_bounds__(loop_threads) void dense_product_kernel(csr_entries
 #pragma unroll
   for (int j = 0; j < each; ++j) {
     for (int away = along / 2; away > 0; away /= 2) sums[j] += __shfl_xor_sync(whole_warp, sums[j], away * across);
-    const std::size_t column = first + j * across;
+    const std::size_t column = first + static_cast<std::size_t>(j) * across;
     if (turn == 0 && column < shape.width) call.store(row * shape.c.row + column * shape.c.column, sums[j]);
   }
 }
