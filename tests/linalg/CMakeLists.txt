@@ -5,6 +5,9 @@ foreach(backend host cuda)
   endif()
 endforeach()
 
+sparticle_add_tests(linalg_fast_math HOST fast_math.cpp)
+target_compile_options(test_linalg_fast_math_host PRIVATE -ffast-math)
+
 if(TARGET solve)
   sparticle_add_reference_check(matrices matrices)
   sparticle_add_reference_check(matrices_float matrices --precision float)

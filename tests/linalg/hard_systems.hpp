@@ -147,6 +147,21 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_tie_that_drowns_its_rows_is_not_called_solved, T
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_solve_that_is_on_its_way_keeps_its_rows_unscaled) {
+  // Scaling would hide what these ties leave of their rows, and GMRES would stall.
+  problem given{free_grid(brief() ? 8 : 30), {}};
+  given.b.assign(given.a.rows, 1);
+  for (std::size_t i = 0; i < 30; ++i) given.a(i, i) += 1;
+  for (std::size_t i = 31, j = given.a.rows - 5; i < 36; ++i, j -= 3) {
+    given.a(i, i) += 1e4;
+    given.a(j, j) += 1e4;
+    given.a(i, j) = given.a(j, i) = -1e4;
+  }
+  const solved found = attempt<double>(on, method::gmres, help::none, given);
+  BOOST_TEST(found.status == solver_status::converged);
+  BOOST_TEST((found.iterations > 300 || brief()));
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(the_scale_of_a_system_changes_no_bit, T, precisions) {
   constexpr int far = std::same_as<T, float> ? 100 : 700;
   const problem given{grid(7), smooth_numbers(49)};

@@ -40,14 +40,20 @@ auto one_by_one(Iterate iterate) {
   };
 }
 
-/// When a solve turns to scaled rows before the plain test is met. Each limit but the last is on the largest row's size
+/// When a solve turns to scaled rows before the plain test is met. The first four limits are on the largest row's size
 /// over the typical one, as a power of two.
 struct scaling_limits {
   static constexpr int at_once = 24;
   static constexpr int at_once_if_preconditioned = 16;
   static constexpr int when_stuck = 5;
   static constexpr int when_slow = 8;  ///< Only without a preconditioner, which would do the same job.
-  static constexpr int slow_iterations = 300;
+
+  /// A solve is slow if, after its trial, the rate so far would take it beyond `slow_iterations`.
+  static constexpr int trial_iterations = 300;
+  static constexpr int slow_iterations = 3000;
+
+  /// Rounding error is excused only if the largest row is this far above the smallest.
+  static constexpr int to_excuse_rounding = 16;
 };
 
 /// The powers of two that keep a cycle's numbers in range. For rows of the size a, vectors that go into the operator
@@ -120,18 +126,22 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     }
     if (!convergence_test::is_usable(now.norms)) return concluded(now, now.norms, solver_status::not_finite);
 
+    if (!system::is_preconditioned && is_uneven(now, scaling_limits::when_slow)) {
+      now.held_up = this->has_penalty_rows(std::ldexp(1.0, now.test.sizes.typical + scaling_limits::when_slow));
+    }
+
     while (!is_done(now, now.norms) && result.iterations < options_.max_iterations) {
       if (should_scale_rows(now)) {
         turn_to_scaled_rows(now, b, x);
         continue;
       }
-      if (now.stuck) break;
+      if (now.stuck || !is_positive(working_norm(now.norms))) break;
       const int first = result.iterations;
-      const int last = first + std::min(plan.longest, last_iteration(now) - first);
+      const int last = first + std::min(plan.longest, options_.max_iterations - first);
       const double target = begin_next_cycle(now, plan.d, last);
       begin();
       const krylov_state seen = run_iterations(now, last, target, iterate);
-      result.status = seen.status;
+      result.status = seen.running ? solver_status::iteration_limit : seen.status;
       take_best_offer(now, b, x, [&](int attempt) {
         return seen.iterations > first ? propose(attempt, seen.iterations - first, seen) : offer{};
       });
@@ -169,6 +179,7 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     solver_result result{.status = solver_status::breakdown};
     int poor_cycles = 0;
     bool stuck = false;
+    bool held_up = false;  ///< By uneven rows, or sure to be so by penalty rows.
   };
 
   [[nodiscard]] double relative_tolerance() const {
@@ -196,18 +207,22 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     return !this->rows_are_scaled() && now.test.can_scale() && now.test.sizes.largest - now.test.sizes.typical > limit;
   }
 
-  /// The iteration at which the next cycle must end.
-  [[nodiscard]] int last_iteration(const progress& now) const {
-    const bool is_on_trial = !system::is_preconditioned && is_uneven(now, scaling_limits::when_slow);
-    return is_on_trial ? std::min(options_.max_iterations, int{scaling_limits::slow_iterations})
-                       : options_.max_iterations;
+  /// Whether uneven rows hold the solve up, given the plain norm that it has reached.
+  [[nodiscard]] bool is_held_up(const progress& now, double norm) const {
+    const int done = now.result.iterations;
+    if (system::is_preconditioned || done < scaling_limits::trial_iterations ||
+        !is_uneven(now, scaling_limits::when_slow))
+      return false;
+    const double allowed = std::min(options_.max_iterations, int{scaling_limits::slow_iterations});
+    const double needed = std::max(now.test.plain_target() / now.first_norm, now.test.rounding);
+    return norm / now.first_norm > std::pow(needed, done / allowed);
   }
 
   [[nodiscard]] bool should_scale_rows(const progress& now) const {
     if (this->rows_are_scaled() || !now.test.can_scale()) return false;
     // With a preconditioner, scaling would not change CG's steps, so it would meet the same curvature again.
     if (system::is_preconditioned && now.result.status == solver_status::indefinite) return false;
-    return now.test.meets_plain(now.norms) || now.result.iterations >= last_iteration(now) ||
+    return now.test.meets_plain(now.norms) || now.held_up || is_held_up(now, now.norms.plain) ||
            is_uneven(now, now.stuck ? scaling_limits::when_stuck : now.scales_at_once);
   }
 
@@ -220,7 +235,7 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     now.test.sizes = sizes;
     now.lowest = now.norms = norms;
     now.poor_cycles = 0;
-    now.stuck = !convergence_test::is_usable(norms) || !is_positive(norms.scaled);
+    now.stuck = !convergence_test::is_usable(norms);
     now.spare = renewed_spare(now, x);
   }
 
@@ -279,6 +294,8 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
       }
       result.iterations = seen.iterations;
       if (!seen.running) return seen;
+      now.held_up = is_held_up(now, std::ldexp(std::min(seen.residual, seen.kept), -units_.exponent));
+      if (now.held_up) return seen;
 
       const double gained = std::log(units_.start / seen.residual);
       const double needed =
@@ -337,7 +354,8 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     const convergence_test& test = now.test;
     const bool scaled = this->rows_are_scaled();
     const auto only_rounding_is_left = [&] {
-      return convergence_test::is_usable(now.norms) && is_finite(now.norms.scaled) &&
+      return test.sizes.largest - test.sizes.smallest > scaling_limits::to_excuse_rounding &&
+             convergence_test::is_usable(now.norms) && is_finite(now.norms.scaled) &&
              now.norms.scaled <= test.relative * test.sizes.scaled_b &&
              this->norm_beyond_rounding(b, x, test.relative) <= test.plain_target();
     };

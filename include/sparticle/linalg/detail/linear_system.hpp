@@ -143,15 +143,27 @@ class linear_system {
 
   /// Weighs the rows and measures the first guess. Waits.
   system_survey survey(input b, const scalar* x) {
-    weigh(b, few_probes, 0);
-    return measure(b, x);
+    weigh(b, x, few_probes, 0);
+    const system_sizes sizes = fetch(executor(), &found()->sizes);
+    if (!sizes.starts_from_zero) return measure(b, x);
+    copy_vector(b.data(), work(0));
+    return {sizes, {sizes.b, sizes.scaled_b, 0}};
+  }
+
+  /// Whether any row above the size `huge` is a penalty on one unknown. Uses vectors 1 and 2. Waits.
+  bool has_penalty_rows(double huge) {
+    double* count = &found()->residual.plain;
+    run(combine_step<scalar>{{}, work(1), 0, 0, nullptr, 0, nullptr, 1});
+    apply(work(1), work(2));
+    run(count_penalty_rows<scalar>{{}, work(2), weights(), huge, count});
+    return fetch(executor(), count) > 0;
   }
 
   /// Scales the rows from here on, settles x and measures it. Waits.
   system_survey scale_rows(input b, output x, const system_sizes& sizes) {
     reserve(executor(), scaled_work_, 2 * stride());
     copy_vector(x.data(), spare_x());
-    weigh(b, many_probes, static_cast<scalar>(std::ldexp(1.0, -sizes.typical)));
+    weigh(b, x.data(), many_probes, static_cast<scalar>(std::ldexp(1.0, -sizes.typical)));
     rows_are_scaled_ = true;
     if constexpr (is_matrix) settle(b, spare_x(), x.data());
     return measure(b, x.data());
@@ -192,7 +204,7 @@ class linear_system {
   }
 
  private:
-  static constexpr int most_sums = 11;
+  static constexpr int most_sums = 12;
 
   /// The products that estimate the rows of an operator with no matrix: to judge a residual, and to scale by.
   static constexpr int few_probes = 3;
@@ -209,9 +221,9 @@ class linear_system {
     run(settle_penalty_rows<scalar, index_of<Operator>>{{}, entries(), b.data(), x, settled});
   }
 
-  void weigh(input b, [[maybe_unused]] int probes, scalar fallback) {
+  void weigh(input b, const scalar* x, [[maybe_unused]] int probes, scalar fallback) {
     const auto by = [&](auto sizes) {
-      run(weigh_rows<scalar, decltype(sizes)>{{}, sizes, b.data(), weights(), fallback, &found()->sizes});
+      run(weigh_rows<scalar, decltype(sizes)>{{}, sizes, b.data(), x, weights(), fallback, &found()->sizes});
     };
     if constexpr (is_matrix) {
       by(stored_row_sizes<scalar, index_of<Operator>>{entries(), Symmetric});

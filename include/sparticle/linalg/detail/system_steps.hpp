@@ -23,6 +23,7 @@ struct system_sizes {
   int smallest;
   int typical;  ///< The mean of the exponents.
   bool has_lone_entries;
+  bool starts_from_zero;
 };
 
 struct residual_norms {
@@ -97,12 +98,14 @@ struct keep_largest : step<> {
 
 /// Stores the weights, and finds the `system_sizes`. A row whose size is 0 or not finite gets the weight `fallback`.
 template <class T, class Sizes>
-struct weigh_rows : step<11, 3> {
+struct weigh_rows : step<12, 4> {
   static constexpr int bias = 1023;  ///< Of a double's exponent.
-  static constexpr int highest = 0, lowest = 1, lone = 2, exponents = 3, rows = 4, b_squares = 5, scaled_squares = 8;
+  static constexpr int highest = 0, lowest = 1, lone = 2, guess = 3;
+  static constexpr int exponents = 4, rows = 5, b_squares = 6, scaled_squares = 9;
 
   Sizes sizes;
   const T* b;
+  const T* x;
   T* weights;
   T fallback;
   system_sizes* result;
@@ -121,18 +124,40 @@ struct weigh_rows : step<11, 3> {
       sums[rows] += 1;
     }
     if (row.is_lone_entry) sums[lone] = 1;
+    if (magnitude_bits(x[i]) != 0) sums[guess] = 1;
     weights[i] = weight;
     add_square<T>(b[i], &sums[b_squares]);
     add_square<T>(wide_product(weight, b[i]), &sums[scaled_squares]);
   }
 
   SPARTICLE_HD void finish(const totals& sums) const {
-    *result = {root_of_squares(&sums[b_squares]), root_of_squares(&sums[scaled_squares]), 0, 0, 0, sums[lone] > 0};
+    *result = {root_of_squares(&sums[b_squares]),
+               root_of_squares(&sums[scaled_squares]),
+               0,
+               0,
+               0,
+               sums[lone] > 0,
+               sums[guess] == 0};
     if (sums[rows] == 0) return;
     result->largest = static_cast<int>(sums[highest]) - bias;
     result->smallest = bias - static_cast<int>(sums[lowest]);
     result->typical = static_cast<int>(sums[exponents] / sums[rows]) - bias;
   }
+};
+
+/// Counts the huge rows whose sum is about their size. Those hold one unknown by a penalty. A row that ties two
+/// unknowns, or that is large because it has many entries, sums to far less.
+template <class T>
+struct count_penalty_rows : step<1> {
+  const T* row_sums;
+  const T* weights;
+  double huge;
+  double* result;
+
+  SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
+    if (weights[i] * huge < 1 && std::abs(wide_product(weights[i], row_sums[i])) > 0.9) sums[0] += 1;
+  }
+  SPARTICLE_HD void finish(const totals& sums) const { *result = sums[0]; }
 };
 
 /// Turns A x into r = b - A x, and finds the `residual_norms`.
