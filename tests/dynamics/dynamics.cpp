@@ -361,14 +361,16 @@ BOOST_AUTO_TEST_CASE(atoms_that_fly_far_keep_their_precision, *boost::unit_test:
                               : sp::list_options{sp::list_lifetime::scheduled, 0.2, 0.2, 10};
       support::running_system<float, executor> run{{}, given, options};
       run.simulation.run(5000);
-      const auto x = run.positions();
-      BOOST_TEST(std::abs(x[0].x + x[1].x - 1000.4) < 0.01);
-      const double before = x[1].x - x[0].x;
-      const auto v = run.velocities();
-      const auto f = run.forces();
-      run.simulation.run(1);
-      const double stretch = 0.008 * (v[1].x - v[0].x + 0.008 * f[1].x / given.masses[1]);
-      BOOST_TEST(std::abs(run.positions()[1].x - run.positions()[0].x - before - stretch) < 1e-6);
+      BOOST_TEST(std::abs(mean_by_mass(given, run.positions()).x - 500.2) < 0.005);
+      const auto apart = [](const support::vectors& values) { return values[1].x - values[0].x; };
+      double worst = 0;
+      for (int step = 0; step < 10; ++step) {
+        const double expected =
+            apart(run.positions()) + 0.008 * (apart(run.velocities()) + 0.004 * apart(run.forces()) / 39.948);
+        run.simulation.run(1);
+        worst = std::max(worst, std::abs(apart(run.positions()) - expected));
+      }
+      BOOST_TEST(worst < 1e-6);
     }
   }
 }
