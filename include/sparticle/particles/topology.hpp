@@ -84,18 +84,14 @@ struct adjacency {
   }
 };
 
-/// The pairs whose shortest path has from `nearest` to `farthest` bonds.
-inline std::vector<atom_pair> pairs_along_bonds(const std::vector<atom_pair>& bonds, int nearest, int farthest) {
-  require(farthest >= 0, "the number of bonds is ", farthest, "; it must be 0 or more");
-  std::size_t atoms = 0;
-  for (const auto& [i, j] : bonds) {
-    require(i >= 0 && j >= 0 && i != j, "the bond (", i, ", ", j, ") needs two different indices from 0 up");
-    atoms = std::max(atoms, static_cast<std::size_t>(std::max(i, j)) + 1);
-  }
-  const adjacency bonded{atoms, bonds};
-  std::vector<atom_pair> pairs;
+/// Calls `visit(first, second, steps)` for each pair whose shortest path has at most `farthest` bonds. Throws once it
+/// has followed more than `most_steps` bonds.
+template <class Visit>
+void walk_bonds(const adjacency& bonded, int farthest, std::int64_t most_steps, const Visit& visit) {
+  const std::size_t atoms = bonded.offsets.size() - 1;
   std::vector<int> seen_from(atoms, -1);
   std::vector<int> reached;
+  std::int64_t followed = 0;
   for (int atom = 0; static_cast<std::size_t>(atom) < atoms; ++atom) {
     reached.assign(1, atom);
     seen_from[atom] = atom;
@@ -103,22 +99,47 @@ inline std::vector<atom_pair> pairs_along_bonds(const std::vector<atom_pair>& bo
     for (int steps = 1; steps <= farthest && next < reached.size(); ++steps) {
       for (const std::size_t end = reached.size(); next < end; ++next) {
         const int from = reached[next];
+        followed += bonded.offsets[from + 1] - bonded.offsets[from];
         for (auto k = bonded.offsets[from]; k < bonded.offsets[from + 1]; ++k) {
           const int to = bonded.partners[k];
           if (seen_from[to] == atom) continue;
           seen_from[to] = atom;
           reached.push_back(to);
-          if (to > atom && steps >= nearest) pairs.push_back({atom, to});
+          if (to > atom) visit(atom, to, steps);
         }
       }
     }
+    require(followed <= most_steps, "the paths of up to ", farthest, " bonds take more than ", most_steps,
+            " steps, the limit for these bonds; from atom ", atom, " alone they reach ", reached.size() - 1, " atoms");
   }
+}
+
+/// The pairs whose shortest path has from `nearest` to `farthest` bonds.
+inline std::vector<atom_pair> pairs_along_bonds(const std::vector<atom_pair>& bonds, int nearest, int farthest) {
+  require(farthest >= 0, "the number of bonds is ", farthest, "; it must be 0 or more");
+  std::size_t atoms = 0;
+  for (const auto& [i, j] : bonds) {
+    require(i >= 0 && j >= 0 && i != j && std::max(i, j) < (1 << 27) - 1, "the bond (", i, ", ", j,
+            ") needs two different indices from 0 up to 2^27 - 2");
+    atoms = std::max(atoms, static_cast<std::size_t>(std::max(i, j)) + 1);
+  }
+  const adjacency bonded{atoms, bonds};
+  // The pairs are counted first, so that too many are refused before they take any memory.
+  const std::int64_t most_steps = 100'000'000 + 200 * std::ssize(bonds);
+  std::size_t count = 0;
+  walk_bonds(bonded, farthest, most_steps, [&](int, int, int steps) { count += steps >= nearest ? 1 : 0; });
+  std::vector<atom_pair> pairs;
+  pairs.reserve(count);
+  walk_bonds(bonded, farthest, most_steps, [&](int first, int second, int steps) {
+    if (steps >= nearest) pairs.push_back({first, second});
+  });
   return pairs;
 }
 
 }  // namespace detail
 
-/// Every pair that is at most `steps` bonds apart: 3 excludes the 1-2, 1-3 and 1-4 pairs.
+/// Every pair that is at most `steps` bonds apart: 3 excludes the 1-2, 1-3 and 1-4 pairs. Throws if finding them means
+/// following more than 10⁸ bonds plus 200 for each bond, as does `scale_bonded`.
 inline std::vector<atom_pair> exclude_bonded(const std::vector<atom_pair>& bonds, int steps) {
   return detail::pairs_along_bonds(bonds, 1, steps);
 }
