@@ -4,6 +4,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include <sparticle/distributed/detail/control_variable.hpp>
+
 #include "tests/distributed/fixtures.hpp"
 
 using namespace tests;
@@ -120,6 +122,19 @@ BOOST_AUTO_TEST_CASE(the_host_refuses_the_transports_of_a_gpu) {
   const sp::communicator ranks = world();
   BOOST_CHECK_EXCEPTION(sp::detail::carriers<executor>(sp::detail::network_of(ranks), sp::transport::staged),
                         sp::invalid_argument, says("for GPUs"));
+}
+#endif
+
+#if defined(OPEN_MPI)
+BOOST_AUTO_TEST_CASE(the_settings_of_open_mpi_are_read_and_its_thread_level_is_kept) {
+  int before = 0;
+  MPI_Query_thread(&before);
+  BOOST_TEST((sp::detail::control_variable_is_on("opal_warn_on_missing_libcuda") == true));
+  BOOST_TEST((sp::detail::control_variable_is_on("mpi_show_handle_leaks") == false));
+  BOOST_TEST(!sp::detail::control_variable_is_on("sparticle_has_no_such_setting").has_value());
+  int after = 0;
+  MPI_Query_thread(&after);
+  BOOST_TEST(after == before);
 }
 #endif
 

@@ -16,6 +16,7 @@
 #include <sparticle/core/cuda_executor.cuh>
 #include <sparticle/core/memory.cuh>
 #include <sparticle/distributed/detail/carrier.hpp>
+#include <sparticle/distributed/detail/control_variable.hpp>
 #include <sparticle/distributed/detail/ipc_carrier.cuh>
 
 namespace sparticle::detail {
@@ -93,6 +94,16 @@ inline std::optional<bool> mpi_is_cuda_aware() {
 #endif
 }
 
+/// Open MPI 4's query tells only how it was built. A setting, which some builds ship turned off, says if CUDA is in
+/// use.
+inline bool mpi_has_cuda_switched_off() {
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+  return !control_variable_is_on("opal_cuda_support").value_or(false);
+#else
+  return false;
+#endif
+}
+
 template <>
 class carriers<cuda_executor> {
  public:
@@ -106,7 +117,7 @@ class carriers<cuda_executor> {
               " and ", peer, " are on two");
     }
     if (wanted != transport::automatic) return;
-    far_ = ranks.any(!aware.value_or(false)) ? transport::staged : transport::direct_mpi;
+    far_ = ranks.any(!aware.value_or(false) || mpi_has_cuda_switched_off()) ? transport::staged : transport::direct_mpi;
     near_ = ipc_works() ? transport::ipc : far_;
   }
 
