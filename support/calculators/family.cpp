@@ -4,21 +4,28 @@ namespace support {
 
 namespace {
 
-/// To keep the build short, these have one storage, and a reaction field stands in for the simpler electrostatics.
+template <sp::real T>
+sp::cutoff_coulomb<T> cutoff_coulomb_of(const model& given) {
+  return sp::cutoff_coulomb<T>{{given.coulomb.cutoff, given.coulomb.coulomb_constant, given.coulomb.shifted}};
+}
+
+/// To keep the build short, these have one storage.
 template <sp::real T, sp::switching Switch, class Executor>
-calculator_ptr<Executor> make_switched(const Executor& executor, system given) {
-  model& chosen = given.model;
+calculator_ptr<Executor> make_switched(const Executor& executor, const system& given) {
+  const model& chosen = given.model;
   const auto van_der_waals = lennard_jones_of<T, Switch, sp::parameter_storage::cached>(chosen);
-  if (chosen.kind == electrostatics::pme) {
-    return erase(executor, given, van_der_waals, sp::pme<T, sp::ewald_evaluation::table>{chosen.coulomb});
+  switch (chosen.kind) {
+    case electrostatics::none:
+      return erase(executor, given, van_der_waals, sp::no_coulomb{});
+    case electrostatics::cutoff:
+      return erase(executor, given, van_der_waals, cutoff_coulomb_of<T>(chosen));
+    case electrostatics::reaction_field:
+      return erase(executor, given, van_der_waals, reaction_field_of<T>(chosen));
+    case electrostatics::pme:
+      return erase(executor, given, van_der_waals, sp::pme<T>{chosen.coulomb});
+    default:
+      throw sp::invalid_argument{"this program has no switch with ewald alone"};
   }
-  sp::detail::require(chosen.kind != electrostatics::ewald, "this program has no switch with ewald alone");
-  if (chosen.kind != electrostatics::reaction_field) chosen.permittivity = 1;
-  if (chosen.kind == electrostatics::none) {
-    given.topology.charges.assign(given.topology.size(), 0);
-    chosen.coulomb = {.cutoff = chosen.lennard_jones.cutoff, .coulomb_constant = 1};
-  }
-  return erase(executor, given, van_der_waals, reaction_field_of<T>(chosen));
 }
 
 }  // namespace
@@ -40,8 +47,7 @@ calculator_ptr<Executor> make_calculator(const Executor& executor, const system&
   }
   const auto van_der_waals = lennard_jones_of<T, sp::switching::none, sp::parameter_storage::cached>(chosen);
   if (chosen.kind == electrostatics::cutoff) {
-    return erase(executor, given, van_der_waals,
-                 sp::cutoff_coulomb<T>{{options.cutoff, options.coulomb_constant, options.shifted}});
+    return erase(executor, given, van_der_waals, cutoff_coulomb_of<T>(chosen));
   }
   const double beta = options.parameters.value_or(sp::pme_parameters{}).beta;
   return erase(

@@ -68,7 +68,6 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(each_coulomb_policy_with_each_end_of_lennard_jones
           .rule = seed % 2 == 0 ? sp::combination_rule::geometric : sp::combination_rule::lorentz_berthelot,
           .shifted = seed < 43,
           .switch_start = switching == sp::switching::none ? 0 : 0.4};
-      if (kind == electrostatics::cutoff && switching != sp::switching::none) model.coulomb.shifted = false;
       expect_oracle<T>(given);
     }
   }
