@@ -42,6 +42,11 @@ struct delayed_pairs final : delayed<sp::detail::any_pairs<space>> {
   void set_list_options(const sp::list_options& lists) override { inner().set_list_options(lists); }
   void rebuild(sp::input_vectors<space> positions, const sp::box& cell) override { inner().rebuild(positions, cell); }
   void prune(sp::input_vectors<space> positions, const sp::box& cell) override { inner().prune(positions, cell); }
+  void evaluate(sp::input_vectors<space> positions, const sp::box& cell, const sp::force_outputs<space>& outputs,
+                bool counted) override {
+    if (counted) return compute(positions, cell, outputs);
+    inner().evaluate(positions, cell, outputs, false);
+  }
   [[nodiscard]] sp::pair_description describe_pairs() const override { return inner().describe_pairs(); }
 };
 

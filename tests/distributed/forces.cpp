@@ -309,4 +309,35 @@ BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks, *ends_in_erro
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_repartition_chooses_a_finer_mesh_when_the_forces_fall_or_the_box_grows) {
+  support::system given{.box = sp::box::cubic(0.6), .model = water().model};
+  for (int site = 0; site < 8; ++site) {
+    given.positions.push_back(0.3 * sp::vec3<int>{site / 4, site / 2 % 2, site % 2}.as<double>());
+    given.topology.types.push_back(1);
+    given.topology.charges.push_back((site / 4 + site / 2 + site) % 2 == 0 ? 1 : -1);
+  }
+  given = support::replicated(given, {12, 3, 3});
+  given.model.lists = {sp::list_lifetime::scheduled, 0.1, 0.1, 1};
+  support::vectors cold = given.positions;
+  rattle(cold, 0.004, 1);
+  rattle(given.positions, 0.07, 2);
+  spread_subject<double> run{given};
+  run.repartition();
+  for (const double stretch : {1.0, 1.5}) {
+    run.move([&](std::int64_t id, point) { return stretch * cold[id]; });
+    run.system.box = {stretch * given.box.edge(0), stretch * given.box.edge(1), stretch * given.box.edge(2)};
+    run.repartition();
+    const evaluation found = run();
+    if (run.ranks.rank() != 0) continue;
+    support::system exact = run.system;
+    exact.model.lists = {};
+    exact.model.coulomb.cutoff = 1.5;
+    exact.model.coulomb.parameters = support::fine_mesh(exact.box, 2.7, 1.6);
+    const auto plain = support::make_standard<double>(run.on, exact);
+    BOOST_TEST(
+        support::relative_error(found.forces, support::evaluate(run.on, *plain, exact.positions, exact.box).forces) <=
+        given.model.coulomb.tolerance);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

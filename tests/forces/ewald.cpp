@@ -3,47 +3,9 @@
 #include <cmath>
 
 #include "support/calculators/erase.hpp"
-#include "tests/forces/fixtures.hpp"
+#include "tests/forces/charged.hpp"
 
 using namespace tests;
-
-namespace {
-
-support::system charged_fluid(unsigned seed) {
-  auto given = random_fluid(tilted_box(), 120, seed);
-  use_pme(given);
-  return given;
-}
-
-/// The waters of the 1,000-molecule box whose oxygen passes `keep`, in another box.
-template <class Keep>
-support::system some_water(const sp::box& cell, const Keep& keep) {
-  const auto tile = support::water_box(1);
-  support::vectors positions;
-  for (auto oxygen = tile.positions.begin(); oxygen != tile.positions.end(); oxygen += 3) {
-    if (keep(*oxygen)) positions.insert(positions.end(), oxygen, oxygen + 3);
-  }
-  return support::water_system(cell, positions, sp::find_water_model("SPC/E"));
-}
-
-evaluation converged(support::system given) {
-  given.model.coulomb.cutoff = 1.5;
-  given.model.coulomb.parameters = support::fine_mesh(given.box, 2.7, 1.6);
-  return subject<double>{given}();
-}
-
-support::system ions(const sp::box& cell, support::vectors positions, std::vector<double> charges) {
-  return {cell,
-          std::move(positions),
-          {.charges = std::move(charges)},
-          {.sigma = {0},
-           .epsilon = {0},
-           .lennard_jones = {.cutoff = 1},
-           .kind = electrostatics::pme,
-           .coulomb = {.cutoff = 1, .coulomb_constant = 1}}};
-}
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(ewald)
 
@@ -190,7 +152,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_tolerance_holds_for_bulk_slab_and_droplet, T, pr
   }
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(parameters_are_chosen_once_and_can_be_passed_back, T, precisions) {
+BOOST_AUTO_TEST_CASE_TEMPLATE(parameters_last_until_the_box_outgrows_them_and_can_be_passed_back, T, precisions) {
   auto given = charged_fluid(27);
   given.model.coulomb.parameters.reset();
   subject<T> run{given};
@@ -208,8 +170,6 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(parameters_are_chosen_once_and_can_be_passed_back,
   run();
   BOOST_TEST((run.calculator->parameters() == chosen));
   stretch(1.6);
-  BOOST_CHECK_EXCEPTION(run(), sp::state_error, says("retune()"));
-  run.calculator->retune();
   BOOST_TEST(support::relative_error(run().forces, converged(run.system).forces) <= 4e-4);
 }
 

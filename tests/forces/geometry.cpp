@@ -161,4 +161,21 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(every_replica_has_the_forces_of_the_tile, T, preci
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_cluster_far_from_the_origin_is_as_exact_in_float) {
+  auto given = random_fluid(sp::box::orthorhombic({1.5, 1.5, 1.5}, {false, false, false}), 120, 17);
+  given.positions[0] = {-9000, 0, 0};  // A stray atom must not drag the others' origin along.
+  std::erase_if(given.topology.exclusions, [](const sp::atom_pair& pair) { return pair[0] == 0 || pair[1] == 0; });
+  const evaluation exact = oracle::evaluate(given);
+  for (const sp::box& cell :
+       {given.box, sp::box::cubic(2e4), sp::box{{2e4, 0, 0}, {0, 2e4, 0}, {1, 1, 1}, {true, true, false}}}) {
+    subject<float> run{given};
+    run.system.box = cell;
+    for (const point away : {point{400, -300, 700}, point{1e4, 1e4, -3e6}}) {
+      for (std::size_t atom = 0; atom < given.positions.size(); ++atom)
+        run.system.positions[atom] = given.positions[atom] + away;
+      expect_same(run(), exact, accuracy<float>);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -114,4 +114,35 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(atoms_in_one_place_are_named, T, precisions) {
   }
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_site_with_no_interaction_feels_no_force_however_near_it_comes, T, precisions) {
+  auto given = random_fluid(tilted_box(), 60, 65);
+  use_pme(given);
+  given.topology.exclusions.clear();
+  given.topology.types[8] = 0;
+  given.topology.types[33] = 2;
+  given.topology.charges[33] = 0;
+  const point centre = given.positions[8];
+  for (point& position : given.positions) position -= centre;  // Float resolves any distance at the origin.
+  given.positions[33] = {0.01, 0, 0};
+  const evaluation exact = oracle::evaluate(given);
+  subject<T> approaching{given};
+  approaching();
+  for (const double distance : {1e-5, 1e-7, 1e-14, 1e-30, 1e-120, 0.0}) {
+    approaching.system.positions[33] = {distance, 0, 0};
+    for (const evaluation& found : {approaching(), subject<T>{approaching.system}()}) {
+      BOOST_TEST(norm(found.forces[33]) == 0);
+      expect_same(found, exact, accuracy<T>);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_hub_of_bonds_is_refused_before_it_takes_memory) {
+  std::vector<sp::atom_pair> hub;
+  for (int atom = 1; atom <= 60'000; ++atom) hub.push_back({0, atom});
+  BOOST_TEST(sp::exclude_bonded(hub, 1).size() == hub.size());
+  BOOST_CHECK_EXCEPTION(sp::exclude_bonded(hub, 2), sp::invalid_argument, says("they reach 60000 atoms"));
+  BOOST_CHECK_EXCEPTION(sp::scale_bonded(hub, 3, 1, 1), sp::invalid_argument, says("the limit"));
+  BOOST_CHECK_EXCEPTION(sp::exclude_bonded({{0, 2'000'000'000}}, 1), sp::invalid_argument, says("2^27"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

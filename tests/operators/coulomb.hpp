@@ -137,12 +137,21 @@ BOOST_AUTO_TEST_CASE(misuse_is_named_and_leaves_the_operator_usable) {
   q[7] = kept;
   BOOST_TEST(largest_difference(potentials(a, q), before) < 1e-5);
 
-  BOOST_CHECK_EXCEPTION(place(given.positions, sp::box::cubic(20)), sp::state_error, says("outgrown"));
-  BOOST_CHECK_THROW(potentials(a, q), sp::state_error);
   const sp::pme_parameters first = a.parameters().value_or(sp::pme_parameters{});
-  a.retune();
   place(given.positions, sp::box::cubic(20));
   BOOST_TEST(a.parameters().value_or(first).grid[0] > first.grid[0]);
+}
+
+BOOST_AUTO_TEST_CASE(the_tolerance_holds_for_other_charges_than_the_mesh_was_chosen_for) {
+  const material given = nearly_rock_salt(0.05);
+  numbers charges;
+  for (const double electronegativity : given.model.electronegativities)
+    charges.push_back(electronegativity < 6 ? 1 : -1);
+  auto exact = placed(given, fine_pme<double>());
+  auto a = placed(given, sp::pme<float>{{.cutoff = 6, .coulomb_constant = coulomb_constant}});
+  const support::evaluation found = evaluate(a, charges);
+  BOOST_TEST(support::relative_error(found.forces, evaluate(exact, charges).forces) <= 4e-4);
+  BOOST_TEST(largest_difference(potentials(a, charges), found.potentials) < 1e-4);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -265,6 +265,21 @@ BOOST_AUTO_TEST_CASE(no_atom_one_atom_and_bad_models) {
   BOOST_CHECK_EXCEPTION((equilibrator<float>{on, {{NAN}, {3}}, policy}), sp::atom_error, says("electronegativity"));
 }
 
+BOOST_AUTO_TEST_CASE(the_tolerance_holds_when_the_forces_fall_and_the_box_grows) {
+  material given = nearly_rock_salt(0.6);
+  equilibrator<double> solver{on,
+                              given.model,
+                              sp::pme<double>{{.cutoff = 6, .coulomb_constant = coulomb_constant}},
+                              {.relative_tolerance = 1e-9}};
+  BOOST_TEST(solve(solver, given).converged());
+  given = nearly_rock_salt(0.05);
+  for (const double stretch : {1.0, 1.4}) {
+    given.cell = sp::box::cubic(stretch * given.cell.height(0));
+    for (point& position : given.positions) position = stretch * position;
+    BOOST_TEST(support::relative_error(solve(solver, given).forces, solve(tight<double>(given), given).forces) <= 4e-4);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace tests

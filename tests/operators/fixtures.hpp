@@ -109,6 +109,16 @@ inline material small_crystal() {
   return result;
 }
 
+/// 64 atoms, each within `disorder` of its site. The less that is, the more their forces cancel.
+inline material nearly_rock_salt(double disorder) {
+  material cell{sp::box::cubic(5)};
+  for (int site = 0; site < 8; ++site) {
+    cell.add((site / 4 + site / 2 + site) % 2 == 0 ? 1 : 2,
+             2.5 * sp::vec3<int>{site / 4, site / 2 % 2, site % 2}.as<double>());
+  }
+  return cell.replicated(2).rattled(disorder, 9);
+}
+
 /// As tight a tolerance as tests of this precision can afford, and the error of a potential or charge that goes with
 /// it.
 template <class T>

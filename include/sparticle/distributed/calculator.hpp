@@ -34,15 +34,16 @@ class distributed_calculator {
 
   /// Wraps the atoms into the box, moves each with all its fields to the rank that owns it, chooses ghosts and makes
   /// the lists. They may start on any ranks with a domain, as long as each water is on one. It comes first, and after
-  /// `set_list_options` and `retune`. Waits, and ends the life of views of the set.
+  /// `set_list_options` and `retune`. It chooses PME's parameters again if they no longer meet the tolerance.
+  /// Waits, and ends the life of views of the set.
   template <class... Fields>
     requires detail::one_of<field::position<T>, Fields...> && detail::one_of<field::id, Fields...>
   void repartition(particle_set<Executor, Fields...>& atoms, const box& cell) {
     guard([&] { engine_->repartition(atoms, cell); });
   }
 
-  /// Whether any atom has moved by half the lists' outer buffer since. With checked lists, `compute` refuses that.
-  /// Waits.
+  /// Whether any atom has moved by half the lists' outer buffer since, which `compute` refuses with checked lists,
+  /// or the box has grown so that PME's mesh needs a review. Waits.
   [[nodiscard]] bool needs_repartition(input_vectors<space> positions, const box& cell) {
     return guard([&] { return engine_->needs_repartition(positions, cell); });
   }
@@ -124,3 +125,9 @@ distributed_calculator(const Executor&, const domain_grid&, const topology&, con
     -> distributed_calculator<typename Model::potential_type::value_type, Executor>;
 
 }  // namespace sparticle
+
+// The loops of both back ends, so that this header works alone.
+#include <sparticle/forces/host.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/distributed/cuda.cuh>
+#endif

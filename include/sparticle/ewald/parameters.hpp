@@ -13,6 +13,7 @@ struct pme_parameters {
   std::array<int, 3> grid{};  ///< Points along each box vector.
   int order = 0;              ///< Points along each axis that a charge is spread over.
   double pair_tolerance = 0;  ///< As in `ewald_options`.
+  double slab_factor = 0;     ///< Takes the place of that in `pme_options` if it is larger.
 
   friend bool operator==(const pme_parameters&, const pme_parameters&) = default;
 };

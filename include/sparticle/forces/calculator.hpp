@@ -16,8 +16,8 @@
 
 namespace sparticle {
 
-/// Nonbonded forces, energies and the virial, from and to the caller's arrays in the caller's order. Include it through
-/// <sparticle/forces/host.hpp> or <sparticle/forces/cuda.cuh>. One thread at a time may use it.
+/// Nonbonded forces, energies and the virial, from and to the caller's arrays in the caller's order. Include it with
+/// its policies through <sparticle/forces/host.hpp> or <sparticle/forces/cuda.cuh>. One thread at a time may use it.
 ///
 /// Trouble that a kernel finds makes the results NaN, and throws from `check()` or the next call that waits.
 template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb = no_coulomb,
@@ -31,8 +31,9 @@ class force_calculator {
   force_calculator(const Executor& executor, const topology& atoms, const Model& van_der_waals,
                    const Coulomb& coulomb = {}, const list_options& lists = {}, Summation summation = {});
 
-  /// With a checked list, waits once, and more if it rebuilds. With a scheduled list, neither waits nor allocates, and
-  /// can be captured in a graph. A replay uses the box of the latest call, not that of the capture.
+  /// With a checked list, waits once, and more if it rebuilds or reviews PME's mesh. With a scheduled list, it can be
+  /// captured in a graph, and waits only to review a mesh that was chosen for other charges or a smaller box. A replay
+  /// uses the box of the latest call, not that of the capture.
   void compute(input_vectors<space> positions, const box& cell, const force_outputs<space>& outputs);
 
   /// The terms of the last evaluation, which must have asked for them. Waits.
@@ -45,7 +46,8 @@ class force_calculator {
   void check();
 
   /// Sorts the atoms and makes both lists. A scheduled list needs it first, and after `set_topology`,
-  /// `set_list_options` and `retune`. Waits, and may allocate.
+  /// `set_list_options` and `retune`. It chooses PME's parameters again if they no longer meet the tolerance. Waits,
+  /// and may allocate.
   void rebuild(input_vectors<space> positions, const box& cell);
 
   /// Makes a scheduled inner list again. Neither waits nor allocates, and can be captured.
@@ -54,10 +56,11 @@ class force_calculator {
   /// A captured graph is valid until this number changes. Replaying it after that is an error.
   [[nodiscard]] unsigned generation() const noexcept { return engine_->status().generation(); }
 
-  /// Replaces the atoms' count, order, types, charges and special pairs. PME keeps its parameters. Waits.
+  /// Replaces the atoms' count, order, types, charges and special pairs. Waits.
   void set_topology(const topology& atoms);
 
   /// Copies new charges from the executor's memory. The lists stay valid. Does not wait, and can be captured.
+  /// If PME's mesh cannot serve them, the next direct evaluation chooses another, and one in a graph is an error.
   void set_charges(input_scalars<space> charges);
 
   void set_list_options(const list_options& lists);
@@ -65,7 +68,7 @@ class force_calculator {
   /// Has the next evaluation or rebuild choose PME's parameters again, unless they were given.
   void retune();
 
-  /// PME's parameters, once they are given or chosen.
+  /// PME's present parameters, once they are given or chosen.
   [[nodiscard]] std::optional<pme_parameters> parameters() const;
 
   /// What `choose_lists` needs to know. An evaluation or a rebuild must have come first.
@@ -78,7 +81,7 @@ class force_calculator {
   [[nodiscard]] const Executor& executor() const noexcept { return engine_->status().executor(); }
 
   /// Whether an evaluation with a scheduled list queues nothing but the library's own launches, copies and clears.
-  /// With PME that depends on the FFT's plan, so the answer holds until `generation()` changes.
+  /// With PME that depends on the FFT's plan, and is false while the next evaluation must review the mesh.
   [[nodiscard]] bool recordable() const { return engine_->recordable(); }
 
   /// The number of atoms, ghosts included.
@@ -167,3 +170,9 @@ pair_description force_calculator<E, M, C, S>::describe_pairs() const {
 }
 
 }  // namespace sparticle
+
+// The loops of both back ends, so that this header works alone.
+#include <sparticle/forces/host.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/forces/cuda.cuh>
+#endif

@@ -141,3 +141,9 @@ void mesh_calculator<Executor, Pme, Summation>::check() {
 }
 
 }  // namespace sparticle
+
+// The loops of both back ends, so that this header works alone.
+#include <sparticle/forces/host.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/forces/cuda.cuh>
+#endif

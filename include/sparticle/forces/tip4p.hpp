@@ -24,7 +24,8 @@ struct water_geometry {
 namespace detail {
 
 inline void check(const water_geometry& shape) {
-  require(is_positive(shape.bond) && shape.angle > 0 && shape.angle < 180 && std::abs(shape.site_offset) < shape.bond,
+  require(is_positive(shape.bond) && is_positive(shape.angle) && is_finite(shape.site_offset) && shape.angle < 180 &&
+              std::abs(shape.site_offset) < shape.bond,
           "a water has bond ", shape.bond, ", angle ", shape.angle, " and site_offset ", shape.site_offset,
           "; the bond must be positive and longer than the offset, and the angle between 0 and 180 degrees");
 }

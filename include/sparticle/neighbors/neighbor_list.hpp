@@ -226,3 +226,8 @@ void neighbor_list<T, Executor>::throw_fault(detail::word64 word) const {
 }
 
 }  // namespace sparticle
+
+// The GPU's loops, so that this header works alone.
+#if defined(__CUDACC__)
+#include <sparticle/neighbors/neighbor_list.cuh>
+#endif

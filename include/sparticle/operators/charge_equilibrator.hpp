@@ -88,3 +88,8 @@ std::size_t charge_equilibrator<Executor, Pme>::size() const {
 }
 
 }  // namespace sparticle
+
+// The GPU's loops, so that this header works alone.
+#if defined(__CUDACC__)
+#include <sparticle/operators/cuda.cuh>
+#endif

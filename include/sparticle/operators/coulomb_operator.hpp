@@ -29,14 +29,15 @@ class coulomb_operator {
   /// One width for each atom. Throws if the cut-off is too short for the widest at the policy's tolerance. Waits.
   coulomb_operator(const Executor& executor, const std::vector<double>& widths, const Pme& policy);
 
-  /// Copies the positions and assembles the matrix. The first call also chooses PME's parameters, unless the policy
-  /// has them. Waits.
+  /// Copies the positions and assembles the matrix. Unless the policy has PME's parameters, it chooses them at first,
+  /// and again if the box has outgrown them. Waits.
   void set_positions(input_vectors<space> positions, const box& cell);
 
   /// `potentials` may be `charges`. Neither waits nor allocates.
   void apply(view<const value_type, space> charges, view<value_type, space> potentials) const;
 
-  /// Forces, energies and potentials of these charges, as from a `force_calculator`. Neither waits nor allocates.
+  /// Forces, energies and potentials of these charges, as from a `force_calculator`. Unless the policy has PME's
+  /// parameters, it waits, and chooses them again if they do not meet the tolerance for these charges.
   void compute(input_scalars<space> charges, const force_outputs<space>& outputs);
 
   /// Of the last `compute`, which must have asked for them. Waits.
@@ -53,7 +54,7 @@ class coulomb_operator {
   [[nodiscard]] std::optional<pme_parameters> parameters() const;
 
   /// The part that is not on the mesh, with the Gaussians' own potentials on its diagonal. It holds until the next
-  /// `set_positions` or `retune`.
+  /// `set_positions` or `retune`, or until `compute` chooses other parameters.
   [[nodiscard]] const csr_matrix<value_type, std::int32_t, Executor>& real_space() const;
 
   [[nodiscard]] const Executor& executor() const;
@@ -138,3 +139,8 @@ std::size_t coulomb_operator<Executor, Pme>::rows() const {
 }
 
 }  // namespace sparticle
+
+// The GPU's loops, so that this header works alone.
+#if defined(__CUDACC__)
+#include <sparticle/operators/cuda.cuh>
+#endif

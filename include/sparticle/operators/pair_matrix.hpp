@@ -27,3 +27,8 @@ template <real T, executor Executor, class Pair, class Diagonal = detail::no_dia
 }
 
 }  // namespace sparticle
+
+// The GPU's loops, so that this header works alone.
+#if defined(__CUDACC__)
+#include <sparticle/operators/cuda.cuh>
+#endif

@@ -160,3 +160,8 @@ void add_from_ghosts(const send_lists<Executor>& lists, particle_view<typename E
 }
 
 }  // namespace sparticle
+
+// The GPU's loops, so that this header works alone.
+#if defined(__CUDACC__)
+#include <sparticle/particles/packing.cuh>
+#endif

@@ -4,11 +4,14 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include <sparticle/core/copy.hpp>
+#include <sparticle/core/detail/loops.hpp>
+#include <sparticle/core/detail/scan.hpp>
 #include <sparticle/particles/detail/transfer.hpp>
 #include <sparticle/particles/domain.hpp>
 
@@ -85,11 +88,12 @@ class send_lists {
               double depth, bool leaving) {
     detail::require(directions.size() <= detail::most_messages && positions.size() <= INT32_MAX, "there are ",
                     directions.size(), " directions and ", positions.size(), " atoms; the limits are 26 and 2^31 - 1");
+    constexpr double endless = std::numeric_limits<double>::max();
     detail::mark_sides<T> mark{positions.data(),
                                home.box,
                                home.origin,
-                               {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL},
-                               {HUGE_VAL, HUGE_VAL, HUGE_VAL},
+                               {-endless, -endless, -endless},
+                               {endless, endless, endless},
                                {},
                                static_cast<int>(directions.size()),
                                leaving,
@@ -165,3 +169,9 @@ class send_lists {
 };
 
 }  // namespace sparticle
+
+// The GPU's loops, so that this header works alone.
+#if defined(__CUDACC__)
+#include <sparticle/core/detail/loops.cuh>
+#include <sparticle/core/detail/scan.cuh>
+#endif

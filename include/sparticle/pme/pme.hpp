@@ -21,11 +21,11 @@ struct pme_options {
   double cutoff = 0;
   double coulomb_constant = 0;
   double tolerance = 4e-4;                     ///< The bound on the RMS force error over `reference_force`.
-  std::optional<double> reference_force{};     ///< Default: the RMS force at the first call.
+  std::optional<double> reference_force{};     ///< Default: the RMS force.
   std::optional<pme_parameters> parameters{};  ///< If given, they are used as they are and `tolerance` is ignored.
   bool shifted = false;                        ///< Make the pair energy zero at the cut-off.
   /// For a box with one open axis, along which all atoms lie within its height: the mesh's box is this many times as
-  /// high, and the slab correction removes what the copies still see of each other. 3 is usual.
+  /// high, or more if the tolerance needs it, and the slab correction removes the copies' dipole field. 3 is usual.
   std::optional<double> slab_factor{};
 };
 
@@ -45,8 +45,9 @@ class pme : public detail::coulomb_base {
     if (options.parameters) {
       check(*options.parameters);
     } else {
-      detail::require(options.tolerance >= tightest && options.tolerance <= 0.1, "PME's tolerance is ",
-                      options.tolerance, "; in this precision it must lie between ", tightest, " and 0.1");
+      detail::require(detail::is_finite(options.tolerance) && options.tolerance >= tightest && options.tolerance <= 0.1,
+                      "PME's tolerance is ", options.tolerance, "; in this precision it must lie between ", tightest,
+                      " and 0.1");
     }
     detail::require(detail::is_positive(options.reference_force.value_or(1)), "reference_force is ",
                     options.reference_force.value_or(1), "; it must be positive and finite");
@@ -64,8 +65,8 @@ class pme : public detail::coulomb_base {
  private:
   friend detail::policy_access;
 
-  /// The periodic box that the mesh covers.
-  [[nodiscard]] box mesh_box(const box& given) const {
+  /// The periodic box that the mesh covers. `raised_factor` is the parameters' slab factor.
+  [[nodiscard]] box mesh_box(const box& given, double raised_factor) const {
     const vec3<bool> periodic = given.periodic();
     const int open = 3 - int{periodic.x} - int{periodic.y} - int{periodic.z};
     detail::require(open == (options_.slab_factor ? 1 : 0), "the box has ", open,
@@ -73,10 +74,10 @@ class pme : public detail::coulomb_base {
     if (!options_.slab_factor) return given;
     const int axis = !periodic.x ? 0 : !periodic.y ? 1 : 2;
     const double height = given.height(axis);
-    const double gap = (*options_.slab_factor - 1) * height;
-    // What the copies still see of each other falls as exp(−2π gap / width).
+    const double gap = (std::max(*options_.slab_factor, raised_factor) - 1) * height;
+    // What the copies still see of each other falls as exp(−2π gap / width). A tolerance widens the gap.
     const double needed = std::max({cutoff(), given.height((axis + 1) % 3), given.height((axis + 2) % 3)});
-    detail::require(gap >= needed, "slab_factor leaves a gap of ", gap,
+    detail::require(!options_.parameters || gap >= needed, "slab_factor leaves a gap of ", gap,
                     ", less than the slab's width or the cut-off; it must be at least ", 1 + needed / height);
     vec3<vec3<double>> edges{given.edge(0), given.edge(1), given.edge(2)};
     edges[axis] = (height + gap) * height * given.dual(axis);
@@ -88,6 +89,8 @@ class pme : public detail::coulomb_base {
     detail::require(given.order >= pme_parameters::lowest_order && given.order <= pme_parameters::highest_order,
                     "PME's order is ", given.order, "; it must lie between ", pme_parameters::lowest_order, " and ",
                     pme_parameters::highest_order);
+    detail::require(detail::is_finite(given.slab_factor), "the parameters' slab_factor is ", given.slab_factor,
+                    "; it must be finite");
     const auto [x, y, z] = given.grid;
     detail::require(std::min({x, y, z}) >= given.order && 1.0 * x * y * z <= detail::most_grid_points, "PME's grid is ",
                     x, " x ", y, " x ", z, "; each size must be at least the order, ", given.order,

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <sparticle/distributed/detail/energy_sum.hpp>
+#include <sparticle/distributed/detail/force_survey.hpp>
 #include <sparticle/distributed/detail/mesh_link.hpp>
 #include <sparticle/distributed/detail/partition.hpp>
 #include <sparticle/distributed/detail/travel.hpp>
@@ -53,11 +54,11 @@ class domain_engine {
         carriers_{ranks(), grid_.options().transport},
         partition_{executor, halo_lane_.executor(), grid_, carriers_, whole, model_.type_count, model_.cutoff},
         tail_{model_.tail(partition_.whole())},
-        travel_{executor} {
+        travel_{executor},
+        survey_{executor} {
     require(model_.mesh || !grid_.options().dedicated_pme_rank, "there is a dedicated PME rank, but no PME");
     require_near_agreement(ranks(), model_.signature, "the force field");
     if (model_.mesh) mesh_link_.emplace(mesh_lane_.executor(), grid_, carriers_, whole.size());
-    if (model_.given_parameters) tuned_ = {*model_.given_parameters, INFINITY};
   }
 
   domain_engine(const domain_engine&) = delete;
@@ -79,16 +80,15 @@ class domain_engine {
     require(!tail_ || cell.periodic() == vec3<bool>{true, true, true},
             "the tail correction needs a box that is periodic along all three axes");
     withdraw();
-    with_lanes([&] {
-      std::optional<domain_topology> share = partition_.assign(atoms, cell, settings_.outer, local_ || mesh_);
-      const positions_type positions = xyz(atoms.template get<field::position<T>>());
-      if (share) adopt(std::move(*share), positions, cell);
-      travel_.start(positions, cell);
-      partition_.naming_ids([&] {
-        if (local_) local_->rebuild(positions, partition_.local_box(cell));
-        if (has_ghosts()) nonlocal_->rebuild(xyz(partition_.shell().positions()), partition_.local_box(cell));
-      });
-    });
+    if (!mesh_fits(cell)) drop_mesh();
+    const bool reviews = tuned_.has_value();
+    distribute(atoms, cell);
+    if (reviews && !mesh_serves(xyz(atoms.template get<field::position<T>>()), cell)) {
+      withdraw();
+      drop_mesh();
+      distribute(atoms, cell);
+    }
+    reviewed_growth_ = tuned_ ? model_.error_growth(*tuned_, cell) : 1;
     pruned_box_ = cell;
     partitioned_ = true;
   }
@@ -96,14 +96,16 @@ class domain_engine {
   [[nodiscard]] bool needs_repartition(positions_type positions, const box& cell) {
     if (!partitioned_) return true;
     require_ready(positions);
-    return ranks().any(travel_.too_far(positions, cell, model_.cutoff, settings_.outer).has_value());
+    const bool grown = tuned_ && model_.error_growth(*tuned_, cell) > unreviewed_growth * reviewed_growth_;
+    return ranks().any(grown || !mesh_fits(cell) ||
+                       travel_.too_far(positions, cell, model_.cutoff, settings_.outer).has_value());
   }
 
   void compute(positions_type positions, const box& cell, const force_outputs<space>& outputs) {
     require_ready(positions);
     require(checked_level(outputs, partition_.owned()) != output_level::per_atom,
             "a distributed calculator gives no atom_energies or potentials");
-    if (tuned_) tuned_->require_spacing(model_.mesh_box(cell));
+    if (!mesh_fits(cell)) throw state_error{"the box has outgrown PME's mesh; call repartition()"};
     require_lists_for(cell);
     if (settings_.checked && grid_.domains() > 1 && grid_.has_domain()) {
       if (const auto atom = travel_.too_far(positions, cell, model_.cutoff, settings_.outer)) {
@@ -153,14 +155,12 @@ class domain_engine {
   void retune() {
     if (!model_.mesh || model_.given_parameters) return;
     withdraw();
-    tuned_.reset();
-    local_.reset();
-    nonlocal_.reset();
-    mesh_.reset();
+    drop_mesh();
+    choices_ = 0;
   }
 
   [[nodiscard]] std::optional<pme_parameters> parameters() const {
-    return tuned_ ? std::optional{tuned_->parameters} : std::nullopt;
+    return tuned_ ? tuned_->parameters : model_.given_parameters;
   }
 
   /// On a rank with a domain, after a repartition.
@@ -241,6 +241,43 @@ class domain_engine {
     partitioned_ = prune_nonlocal_ = has_energies_ = false;
   }
 
+  template <class... Fields>
+  void distribute(particle_set<Executor, Fields...>& atoms, const box& cell) {
+    with_lanes([&] {
+      std::optional<domain_topology> share = partition_.assign(atoms, cell, settings_.outer, local_ || mesh_);
+      const positions_type positions = xyz(atoms.template get<field::position<T>>());
+      if (share) adopt(std::move(*share), positions, cell);
+      travel_.start(positions, cell);
+      partition_.naming_ids([&] {
+        if (local_) local_->rebuild(positions, partition_.local_box(cell));
+        if (has_ghosts()) nonlocal_->rebuild(xyz(partition_.shell().positions()), partition_.local_box(cell));
+      });
+    });
+  }
+
+  /// The pairs depend on PME's parameters too.
+  void drop_mesh() {
+    tuned_.reset();
+    local_.reset();
+    nonlocal_.reset();
+    mesh_.reset();
+  }
+
+  [[nodiscard]] bool mesh_fits(const box& cell) const {
+    return !tuned_ || model_.error_growth(*tuned_, cell) <= tuned_->headroom;
+  }
+
+  /// Whether the tolerance holds for the forces on these positions. Collective, and the same on all ranks.
+  [[nodiscard]] bool mesh_serves(positions_type positions, const box& cell) {
+    if (!tuned_) return true;
+    const force_outputs<space> outputs{.forces = xyz(survey_.forces(partition_.owned()))};
+    with_lanes([&] { partition_.naming_ids([&] { evaluate(positions, cell, outputs, false); }); });
+    const double force = survey_.rms_force(ranks(), partition_.whole().size(), tuned_->force_limit);
+    const charge_moments unchanged{tuned_->charges.square, tuned_->charges.fourth, tuned_->charges.square};
+    const double density = tuned_->density * tuned_volume_ / cell.volume();
+    return !ranks().any(!tuned_->serves(unchanged, force, density, model_.error_growth(*tuned_, cell)));
+  }
+
   void adopt(domain_topology share, positions_type positions, const box& cell) {
     ++generation_;
     if (mesh_link_) mesh_link_->send_ids(partition_.owned_ids());
@@ -253,13 +290,15 @@ class domain_engine {
   }
 
   void make_calculators(positions_type positions, const box& cell) {
-    if (mesh_link_ && !tuned_) {
+    if (mesh_link_ && !parameters()) {
       mesh_link_->begin_coordinates(positions);
       mesh_link_->finish_coordinates();
       tuned_mesh chosen{};
       if (mesh_link_->has_mesh())
-        chosen = model_.tune(mesh_lane_.executor(), partition_.whole(), xyz(mesh_link_->positions()), cell);
+        chosen = model_.tune(mesh_lane_.executor(), partition_.whole(), xyz(mesh_link_->positions()), cell, choices_);
       tuned_ = ranks().broadcast(chosen, grid_.pme_rank());
+      tuned_volume_ = cell.volume();
+      ++choices_;
       mesh_lane_.join(main_);
     }
     const pme_parameters split = parameters().value_or(pme_parameters{});
@@ -270,7 +309,8 @@ class domain_engine {
   }
 
   /// All that is sent is queued before the local pairs, and all waiting for other ranks comes after them.
-  void evaluate(positions_type positions, const box& cell, const force_outputs<space>& outputs) {
+  /// Unless the call is `counted`, scheduled lists grow no older.
+  void evaluate(positions_type positions, const box& cell, const force_outputs<space>& outputs, bool counted = true) {
     halo<Executor, T>& shell = partition_.shell();
     if (mesh_link_) {
       static_cast<void>(mesh_lane_.fork(main_));
@@ -280,7 +320,7 @@ class domain_engine {
       static_cast<void>(halo_lane_.fork(main_));
       shell.begin_positions(positions, cell);
     }
-    if (local_) local_->compute(positions, partition_.local_box(cell), outputs);
+    if (local_) local_->evaluate(positions, partition_.local_box(cell), outputs, counted);
 
     if (mesh_link_) {
       mesh_link_->finish_coordinates();
@@ -293,7 +333,7 @@ class domain_engine {
     add_remote_forces<T, space> sum{nullptr, nullptr, outputs.forces};
     if (shell.exists()) {
       shell.finish_positions();
-      evaluate_nonlocal(shell, partition_.local_box(cell), outputs.energies);
+      evaluate_nonlocal(shell, partition_.local_box(cell), outputs.energies, counted);
       shell.begin_forces();
       shell.finish_forces();
       halo_lane_.join(main_);
@@ -306,11 +346,11 @@ class domain_engine {
     if (outputs.forces.x.given && (shell.exists() || mesh_link_)) for_each(main_, partition_.owned(), sum);
   }
 
-  void evaluate_nonlocal(halo<Executor, T>& shell, const box& cell, bool energies) {
+  void evaluate_nonlocal(halo<Executor, T>& shell, const box& cell, bool energies, bool counted) {
     if (!has_ghosts())
       return halo_lane_.executor().zero_bytes(shell.forces().data(), partition_.owned() * sizeof(vec3<T>));
     if (std::exchange(prune_nonlocal_, false)) nonlocal_->prune(xyz(shell.positions()), cell);
-    nonlocal_->compute(xyz(shell.positions()), cell, {.forces = xyz(shell.forces()), .energies = energies});
+    nonlocal_->evaluate(xyz(shell.positions()), cell, {.forces = xyz(shell.forces()), .energies = energies}, counted);
   }
 
   Executor main_;
@@ -324,8 +364,12 @@ class domain_engine {
   partition<Executor, T> partition_;
   std::optional<mesh_link<Executor, T>> mesh_link_;
   std::optional<tail_sums> tail_;
-  std::optional<tuned_mesh> tuned_;
+  std::optional<tuned_mesh> tuned_;  ///< Empty if the parameters were given, or are still to be chosen.
+  double tuned_volume_ = 1;
+  double reviewed_growth_ = 1;
+  int choices_ = 0;
   travel_watch<Executor, T> travel_;
+  force_survey<Executor, T> survey_;
   std::unique_ptr<any_pairs<space>> local_;
   std::unique_ptr<any_pairs<space>> nonlocal_;
   std::unique_ptr<any_mesh<space>> mesh_;

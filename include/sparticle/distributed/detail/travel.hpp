@@ -29,7 +29,7 @@ struct note_traveller {
 
 /// What is left of a buffer once the box has changed. Negative if nothing is.
 inline double remaining_buffer(const box& from, const box& to, double cutoff, double buffer) {
-  if (from.periodic() != to.periodic()) return -HUGE_VAL;
+  if (from.periodic() != to.periodic()) return -cutoff;
   const double stretch = from == to ? 1 : least_stretch(from, to);
   return stretch * buffer - (1 - stretch) * cutoff;
 }

@@ -88,7 +88,7 @@ struct fft_length {
 
 /// The factors come from cuFFT on an H100, where 140³ takes a third longer than 144³.
 inline fft_length cheapest_length(double at_least) {
-  fft_length best{0, std::numeric_limits<double>::infinity()};
+  fft_length best{0, std::numeric_limits<double>::max()};
   for (int points = 2 * static_cast<int>(std::ceil(std::min(at_least, 1e6) / 2)); points < best.cost; points += 2) {
     int rest = points;
     for (const int factor : {2, 3, 5, 7}) {
@@ -99,6 +99,8 @@ inline fft_length cheapest_length(double at_least) {
   }
   return best;
 }
+
+inline double point_count(const std::array<int, 3>& grid) { return 1.0 * grid[0] * grid[1] * grid[2]; }
 
 inline double widest_spacing(const box& cell, const std::array<int, 3>& grid) {
   return std::max({norm(cell.edge(0)) / grid[0], norm(cell.edge(1)) / grid[1], norm(cell.edge(2)) / grid[2]});
@@ -134,7 +136,37 @@ struct error_model {
     return 1.0e-6 * atoms * cube(parameters.order) + 3.2e-5 * points;
   }
 
-  [[nodiscard]] pme_parameters choose(double allowed) const {
+  [[nodiscard]] std::array<int, 3> grid_for(double spacing, int order) const {
+    std::array<int, 3> grid{};
+    for (int axis = 0; axis < 3; ++axis) {
+      grid[axis] = cheapest_length(std::max<double>(norm(cell.edge(axis)) / spacing, order)).points;
+    }
+    return grid;
+  }
+
+  /// Parameters of the highest order whose error is `wanted`, or as near to it as a grid of `most_points` comes.
+  [[nodiscard]] pme_parameters refine(const pme_parameters& start, double wanted, double most_points) const {
+    pme_parameters best = start;
+    pme_parameters next = start;
+    for (double spacing = widest_spacing(cell, start.grid); error(best) > wanted;) {
+      next.order = std::min({pme_parameters::highest_order, next.grid[0], next.grid[1], next.grid[2]});
+      const Window window{next.order};
+      next.beta = bisect(start.beta, 7 / cutoff, [&](double trial) {
+        const Split split{trial, cutoff};
+        return split.truncation_error() > aliasing_error{split, cutoff}(window, widest_spacing(cell, next.grid));
+      });
+      if (error(next) < error(best)) best = next;
+      for (const auto last = next.grid; point_count(next.grid) <= point_count(last) && spacing > 1e-4 * cutoff;) {
+        next.grid = grid_for(spacing /= 1.02, start.order);
+      }
+      if (point_count(next.grid) > std::min(most_points, most_grid_points) || spacing <= 1e-4 * cutoff) break;
+    }
+    best.pair_tolerance *= error(best) / error(start);
+    return best;
+  }
+
+  /// The cheapest parameters with no more than this error, and no fewer than so many points.
+  [[nodiscard]] pme_parameters choose(double allowed, double least_points = 0) const {
     // The truncation error falls far more steeply with β than the mesh's rises, so it gets the smaller share.
     const double beta = bisect(1.5 / cutoff, 7 / cutoff,
                                [&](double trial) { return Split{trial, cutoff}.truncation_error() > 0.45 * allowed; });
@@ -142,18 +174,17 @@ struct error_model {
     pme_parameters best{};
     for (int order = pme_parameters::lowest_order; order <= pme_parameters::highest_order; ++order) {
       const Window window{order};
-      const double spacing =
+      double spacing =
           bisect(0.002 / beta, 1.5 / beta, [&](double trial) { return aliasing(window, trial) < 0.87 * allowed; });
       if (aliasing(window, spacing) >= 0.87 * allowed) continue;
-      pme_parameters trial{beta, {}, order, 0.2 * allowed * std::sqrt(cutoff * 3 / (4 * pi))};
-      for (int axis = 0; axis < 3; ++axis) {
-        trial.grid[axis] = cheapest_length(std::max<double>(norm(cell.edge(axis)) / spacing, order)).points;
-      }
+      while (point_count(grid_for(spacing, order)) < least_points) spacing /= 1.02;
+      const pme_parameters trial{beta, grid_for(spacing, order), order,
+                                 0.2 * allowed * std::sqrt(cutoff * 3 / (4 * pi))};
       if (best.order == 0 || cost(trial) < cost(best)) best = trial;
     }
     require(best.order > 0, "PME's tolerance is too tight for this window at any order");
-    require(1.0 * best.grid[0] * best.grid[1] * best.grid[2] <= most_grid_points, "this tolerance needs a grid of ",
-            best.grid[0], " x ", best.grid[1], " x ", best.grid[2], " points; the limit is 2^31 - 1 in all");
+    require(point_count(best.grid) <= most_grid_points, "this tolerance needs a grid of ", best.grid[0], " x ",
+            best.grid[1], " x ", best.grid[2], " points; the limit is 2^31 - 1 in all");
     return best;
   }
 };

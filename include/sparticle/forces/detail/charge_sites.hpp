@@ -66,7 +66,10 @@ struct place_site {
     if (hydrogens.second >= 0) {
       const vec3<double> first = cell->nearest_image(positions.load(hydrogens.first) - site);
       const vec3<double> second = cell->nearest_image(positions.load(hydrogens.second) - site);
-      if (dot(first, first) <= longest_squared && dot(second, second) <= longest_squared) {
+      const auto bonded = [&](vec3<double> arm) {
+        return is_finite(dot(arm, arm)) && dot(arm, arm) <= longest_squared;
+      };
+      if (bonded(first) && bonded(second)) {
         site += weight * (first + second);
       } else {
         status.report(fault::broken_water, atom);

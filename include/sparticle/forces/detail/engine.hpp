@@ -11,7 +11,6 @@
 #include <sparticle/forces/detail/charge_sites.hpp>
 #include <sparticle/forces/detail/layers.hpp>
 #include <sparticle/forces/detail/side_lane.hpp>
-#include <sparticle/forces/detail/tuning.hpp>
 #include <sparticle/pair/detail/pair_part.hpp>
 #include <sparticle/particles/detail/checked_topology.hpp>
 #include <sparticle/pme/detail/mesh_part.hpp>
@@ -50,6 +49,7 @@ class engine {
         second_pairs_{status_, charges_, model, no_coulomb{}, settings_, 1},
         sites_{status_, layers::geometry(coulomb)},
         mesh_{status_, charges_, layers::inner(coulomb)},
+        watch_{status_, charges_, layers::inner(coulomb)},
         mesh_lane_{executor},
         second_lane_{executor, lane_work::filler} {}
 
@@ -74,8 +74,8 @@ class engine {
     if (has_mesh) require_whole(atoms, "PME", "; use ewald for the pairs and a mesh_calculator for the rest");
     const auto links = has_sites ? link_charge_sites(atoms) : std::vector<water_links>{};
     status_.advance();
-    if (tuned_without_charges_) retune();
-    has_topology_ = mesh_ready_ = false;
+    has_topology_ = mesh_ready_ = has_forces_ = false;
+    if constexpr (has_mesh) watch_.note_change();
     size_ = atoms.size();
     charges_.reset(status_, atoms.charges);
     each_list([&](auto& part, positions_type) { part.reset(atoms); });
@@ -91,7 +91,7 @@ class engine {
   void set_charges(input_scalars<space> charges) {
     require_topology();
     charges_.replace(status_, charges);
-    if (tuned_without_charges_) retune();
+    if constexpr (has_mesh) watch_.note_charges(!settings_.checked);
   }
 
   void set_list_options(const list_options& lists) {
@@ -103,18 +103,34 @@ class engine {
   }
 
   void retune() {
-    status_.refuse_capture("retune(), or the first charges that are not all zero,");
+    status_.refuse_capture("retune()");
     status_.advance();
-    tuned_.reset();
-    mesh_ready_ = tuned_without_charges_ = false;
+    if constexpr (has_mesh) watch_.forget();
+    mesh_ready_ = false;
   }
 
   void rebuild(positions_type positions, const box& cell) {
     status_.refuse_capture("rebuild()");
+    const auto rebuild_lists = [&] {
+      has_forces_ = false;
+      each_list([&](auto& part, positions_type at) { part.rebuild(at, cell, output_level::forces); });
+    };
     in_box(cell, [&] {
       begin(positions, cell);
-      each_list([&](auto& part, positions_type at) { part.rebuild(at, cell, output_level::forces); });
-      prepare_mesh(cell);
+      if constexpr (has_mesh) {
+        // In a run, the last step's forces are near enough to these, and save an evaluation.
+        const bool reuses = watch_.tuned() && has_forces_ && !watch_.owes_review();
+        if (reuses) watch_.start_survey(source(), pairs_.list().movement(sites_at_));
+        rebuild_lists();
+        const bool reviews = watch_.tuned().has_value();
+        prepare_mesh(cell);
+        if (!reviews || (reuses && accepts_earlier(watch_.finish_survey(), cell))) return;
+        stage_clock<Executor> off;
+        evaluate(output_level::forces, false, off);
+        review_mesh(cell);
+      } else {
+        rebuild_lists();
+      }
     });
   }
 
@@ -125,30 +141,44 @@ class engine {
       follow_scheduled(cell);
     });
     if (!settings_.two_lists()) return;
+    if (!status_.executor().capturing()) has_forces_ = false;
     each_list([&](auto& part, positions_type at) {
       part.load(status_.executor(), at, output_level::forces, false);
       part.list().prune_loaded();
     });
   }
 
+  /// Unless the call is `counted`, a scheduled list grows no older.
   void compute(positions_type positions, const box& cell, const force_outputs<space>& outputs,
-               stage_clock<Executor>& clock) {
+               stage_clock<Executor>& clock, bool counted = true) {
     if (settings_.checked) status_.refuse_capture("compute() with a checked list, unlike a scheduled one,");
     const output_level level = checked_level(outputs, size_);
     in_box(cell, [&] {
       clock.run("load", [&] { begin(positions, cell); });
       if (settings_.checked) {
+        has_forces_ = false;
         clock.run("load", [&] { maintain_checked(cell, level); });
         if (prepare_mesh(cell)) load_again(level);
       } else {
         follow_scheduled(cell);
+        if (!counted) load_again(level);
       }
     });
-    evaluate(outputs, level, !settings_.checked, clock);
+    evaluate(level, !settings_.checked && counted, clock);
+    if constexpr (has_mesh) {
+      if (watch_.tuned() && !status_.executor().capturing()) {
+        if (watch_.owes_review() && review_mesh(cell)) {
+          load_again(level);
+          evaluate(level, false, clock);
+        }
+        has_forces_ = true;
+      }
+    }
+    clock.run("deliver", [&] { results_.run(status_, source(), outputs, charges_.view(), size_); });
   }
 
   [[nodiscard]] std::optional<pme_parameters> parameters() const {
-    if constexpr (has_mesh) return tuned_ ? tuned_->parameters : mesh_.policy().options().parameters;
+    if constexpr (has_mesh) return watch_.parameters();
     return std::nullopt;
   }
 
@@ -162,13 +192,13 @@ class engine {
 
   [[nodiscard]] bool recordable() const {
     if constexpr (has_mesh) {
-      return mesh_.recordable();
+      return mesh_.recordable() && !watch_.owes_review();
     } else {
       return true;
     }
   }
 
-  [[nodiscard]] const std::optional<tuned_mesh>& tuned() const noexcept { return tuned_; }
+  [[nodiscard]] auto& watch() noexcept { return watch_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] monitor<Executor>& status() noexcept { return status_; }
   [[nodiscard]] delivery<Executor, T>& results() noexcept { return results_; }
@@ -209,7 +239,12 @@ class engine {
     require_topology();
     positions.x.require_size(size_, "positions");
     if constexpr (has_mesh) {
-      if (tuned_) tuned_->require_spacing(policy_access::mesh_box(mesh_.policy(), cell));
+      if (!watch_.fits(cell)) {
+        status_.refuse_capture("a box that has outgrown PME's mesh");
+        status_.advance();
+        watch_.note_change();
+      }
+      watch_.note_box(cell);
       mesh_.set_box(cell);
     }
     atoms_at_ = sites_at_ = positions;
@@ -231,11 +266,16 @@ class engine {
 
   /// Loads the atoms, reads one word back, and prunes or rebuilds as that asks.
   void maintain_checked(const box& cell, output_level level) {
+    const auto rebuild_list = [&](auto& part, positions_type at) {
+      if constexpr (has_mesh) watch_.note_change();
+      part.rebuild(at, cell, level);
+    };
+    if constexpr (has_mesh) watch_.note_checked_call();
     each_list([&](auto& part, positions_type at) {
       if (part.list().follow(cell)) {
         part.load(status_.executor(), at, level, true);
       } else {
-        part.rebuild(at, cell, level);
+        rebuild_list(part, at);
       }
     });
     const detail::status seen = status_.read();
@@ -243,55 +283,76 @@ class engine {
     if (seen.fault != 0) status_.check();
     each_list([&](auto& part, positions_type at) {
       if (part.list().wants_rebuild(seen.requests)) {
-        part.rebuild(at, cell, level);
+        rebuild_list(part, at);
       } else if (part.list().wants_prune(seen.requests)) {
         part.list().prune_loaded();
       }
     });
   }
 
-  /// Chooses and sets up the mesh if that is still to do, and says whether it was. The lists must be valid.
+  /// Sets up the mesh, and first chooses it, if that is still to do. Says whether it was. The lists must be valid.
   bool prepare_mesh(const box& cell) {
     if constexpr (has_mesh) {
       if (mesh_ready_) return false;
-      const box covered = policy_access::mesh_box(mesh_.policy(), cell);
-      const auto use = [&](const pme_parameters& parameters) {
-        const double points = 1.0 * parameters.grid[0] * parameters.grid[1] * parameters.grid[2];
-        status_.advance();
-        pairs_.set_coulomb(mesh_.policy().pair_part(parameters));
-        mesh_.configure(parameters, size_, pairs_.list().density() * covered.volume() / points);
-      };
-      std::optional<pme_parameters> chosen = parameters();
-      if (!chosen) {
-        const double mean_square = charges_.mean_square(status_.executor());
-        tuned_ = tune(mesh_.policy(), covered, size_, mean_square, pairs_.list().density(),
-                      [&](const pme_parameters& trial) {
-                        use(trial);
-                        return trial_forces();
-                      });
-        tuned_without_charges_ = mean_square == 0;
-        chosen = tuned_->parameters;
+      if (const std::optional<pme_parameters> known = parameters()) {
+        use(*known);
+        mesh_ready_ = true;
+      } else {
+        choose_mesh(cell);
       }
-      use(*chosen);
-      mesh_ready_ = true;
     }
     return has_mesh;
   }
 
-  std::vector<vec3<T>> trial_forces() {
-    auto forces = status_.executor().template allocate<vec3<T>>(size_);
-    stage_clock<Executor> off;
-    load_again(output_level::forces);
-    evaluate({.forces = xyz(forces)}, output_level::forces, false, off);
+  void use(const pme_parameters& parameters, double grid_shift = 0) {
+    status_.advance();
+    pairs_.set_coulomb(mesh_.policy().pair_part(parameters));
+    mesh_.configure(parameters, size_, pairs_.list().density(), grid_shift);
+  }
+
+  void choose_mesh(const box& cell) {
+    const Executor& executor = status_.executor();
     status_.check();
-    return to_vector(status_.executor(), forces);
+    const bool had_energies = status_.read().has_energies;
+    mesh_ready_ = has_forces_ = false;
+    const auto forces_with = [&](const mesh_trial& trial) {
+      use(trial.parameters, trial.grid_shift);
+      auto forces = executor.template allocate<vec3<T>>(size_);
+      stage_clock<Executor> off;
+      load_again(output_level::forces);
+      evaluate(output_level::forces, false, off, trial.with_van_der_waals);
+      results_.run(status_, source(), {.forces = xyz(forces)}, charges_.view(), size_);
+      status_.check();
+      return to_vector(executor, forces);
+    };
+    std::optional<double> van_der_waals_force;
+    each_list([&](auto& part, positions_type) { van_der_waals_force = part.typical_van_der_waals_force(); });
+    use(watch_.choose(cell, pairs_.list().density(), van_der_waals_force, forces_with));
+    assign(executor, &status_.gate().shared->has_energies, had_energies);
+    mesh_ready_ = true;
+  }
+
+  /// Chooses the mesh again unless it serves the forces just evaluated, and says whether it did. Waits.
+  bool review_mesh(const box& cell) {
+    watch_.start_survey(source());
+    if (watch_.accept(watch_.finish_survey(), cell, pairs_.list().density())) return false;
+    choose_mesh(cell);
+    return true;
+  }
+
+  /// For a survey of earlier forces, which count only if the atoms have since moved little beside their distances.
+  bool accepts_earlier(const mesh_survey& found, const box& cell) {
+    const double density = pairs_.list().density();
+    const double distance = 1 / std::cbrt(std::max(density, 1 / cube(cutoff_)));
+    return found.moved_squared < square(0.05 * distance) && watch_.accept(found, cell, density);
   }
 
   /// The mesh and each list need nothing from the others, so they run side by side, unless they are being timed.
-  void evaluate(const force_outputs<space>& outputs, output_level level, bool must_load, stage_clock<Executor>& clock) {
+  void evaluate(output_level level, bool must_load, stage_clock<Executor>& clock, bool with_van_der_waals = true) {
     const Executor& main = status_.executor();
     const auto run = [&](auto& part, const Executor& lane, positions_type at) {
       if (must_load) clock.run("load", [&] { part.load(lane, at, level, true); });
+      part.leave_van_der_waals_out(!with_van_der_waals);
       part.evaluate(lane, level, clock);
     };
     const auto join = [&] {
@@ -311,7 +372,6 @@ class engine {
       throw;
     }
     join();
-    clock.run("deliver", [&] { results_.run(status_, source(), outputs, charges_.view(), size_); });
   }
 
   template <class First, class Second>
@@ -342,8 +402,7 @@ class engine {
   std::size_t size_ = 0;
   bool has_topology_ = false;
   bool mesh_ready_ = false;
-  bool tuned_without_charges_ = false;
-  std::optional<tuned_mesh> tuned_;
+  bool has_forces_ = false;  ///< Whether the parts still hold an evaluation's forces.
   box box_;
   positions_type atoms_at_;  ///< During a call: the caller's positions, and those of the charges.
   positions_type sites_at_;
@@ -354,6 +413,7 @@ class engine {
   std::conditional_t<has_second_list, pair_part<Executor, Model, no_coulomb, Summation>, absent> second_pairs_;
   std::conditional_t<has_sites, charge_sites<Executor, T>, absent> sites_;
   typename mesh_types::part mesh_;
+  typename mesh_types::watch watch_;
   std::conditional_t<has_mesh, side_lane<Executor>, absent> mesh_lane_;
   std::conditional_t<has_second_list, side_lane<Executor>, absent> second_lane_;
 };

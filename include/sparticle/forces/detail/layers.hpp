@@ -2,6 +2,7 @@
 
 // Which parts a Coulomb policy needs.
 
+#include <sparticle/forces/detail/mesh_watch.hpp>
 #include <sparticle/forces/tip4p.hpp>
 #include <sparticle/pme/detail/mesh_part.hpp>
 
@@ -37,12 +38,14 @@ concept uses_mesh = mesh_policy<typename coulomb_layers<Coulomb>::charges>;
 template <class Executor, class Coulomb, class Summation>
 struct mesh_layer {
   using part = absent;
+  using watch = absent;
   static Coulomb first_pairs(const Coulomb& policy) { return policy; }
 };
 
 template <class Executor, mesh_policy Pme, class Summation>
 struct mesh_layer<Executor, Pme, Summation> {
   using part = mesh_part<Executor, Pme, Summation>;
+  using watch = mesh_watch<Executor, Pme, Summation>;
 
   /// Any β will do until the first call has chosen one.
   static typename Pme::pair_type first_pairs(const Pme& policy) {

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include <sparticle/forces/calculator.hpp>
@@ -39,6 +40,9 @@ class any_pairs : public any_mesh<Space> {
   virtual void set_list_options(const list_options& lists) = 0;
   virtual void rebuild(input_vectors<Space> positions, const box& cell) = 0;
   virtual void prune(input_vectors<Space> positions, const box& cell) = 0;
+  /// `compute`, which adds to a scheduled list's age only if it is `counted`.
+  virtual void evaluate(input_vectors<Space> positions, const box& cell, const force_outputs<Space>& outputs,
+                        bool counted) = 0;
   [[nodiscard]] virtual pair_description describe_pairs() const = 0;
 };
 
@@ -75,6 +79,11 @@ class erased_pairs final : public erased_mesh<Calculator, any_pairs<typename Cal
   void set_list_options(const list_options& lists) override { this->inner().set_list_options(lists); }
   void rebuild(input_vectors<space> positions, const box& cell) override { this->inner().rebuild(positions, cell); }
   void prune(input_vectors<space> positions, const box& cell) override { this->inner().prune(positions, cell); }
+  void evaluate(input_vectors<space> positions, const box& cell, const force_outputs<space>& outputs,
+                bool counted) override {
+    stage_clock<std::remove_cvref_t<decltype(this->inner().executor())>> off;
+    calculator_access::engine(this->inner()).compute(positions, cell, outputs, off, counted);
+  }
   [[nodiscard]] pair_description describe_pairs() const override { return this->inner().describe_pairs(); }
 };
 
@@ -92,9 +101,10 @@ struct split_model {
 
   // These three are empty if there is no mesh.
   std::function<std::unique_ptr<any_mesh<space>>(const Executor&, const topology& whole, const pme_parameters&)> mesh{};
-  std::function<box(const box&)> mesh_box{};
-  /// What a `force_calculator` with the whole system would choose.
-  std::function<tuned_mesh(const Executor&, const topology& whole, input_vectors<space>, const box&)> tune{};
+  std::function<double(const tuned_mesh&, const box&)> error_growth{};  ///< That of `tuned_mesh::growth_in`.
+  /// What a `force_calculator` with the whole system would choose after so many earlier choices.
+  std::function<tuned_mesh(const Executor&, const topology& whole, input_vectors<space>, const box&, int earlier)>
+      tune{};
 };
 
 /// The sum of the pairs' energies at half the cut-off. Of thousands of types, only near ones are paired.
@@ -148,7 +158,7 @@ split_model<Executor> split(const Model& model, const Coulomb& coulomb, Summatio
   if constexpr (uses_mesh<Coulomb>) {
     const auto policy = layers::inner(coulomb);
     parts.given_parameters = policy.options().parameters;
-    parts.mesh_box = [policy](const box& cell) { return policy_access::mesh_box(policy, cell); };
+    parts.error_growth = [policy](const tuned_mesh& tuned, const box& cell) { return tuned.growth_in(policy, cell); };
     parts.mesh = [coulomb](const Executor& executor, const topology& whole, const pme_parameters& parameters) {
       pme_options options = layers::inner(coulomb).options();
       options.parameters = parameters;
@@ -157,11 +167,12 @@ split_model<Executor> split(const Model& model, const Coulomb& coulomb, Summatio
       return std::make_unique<erased_mesh<decltype(calculator)>>(std::move(calculator));
     };
     parts.tune = [model, coulomb](const Executor& executor, const topology& whole,
-                                  input_vectors<typename Executor::space> positions, const box& cell) {
+                                  input_vectors<typename Executor::space> positions, const box& cell, int earlier) {
       engine<Executor, Model, Coulomb, Summation> one{executor, model, coulomb, {}};
       one.set_topology(whole);
+      one.watch().count_choices(earlier);
       one.rebuild(positions, cell);
-      return one.tuned().value();  // NOLINT(bugprone-unchecked-optional-access): no parameters were given
+      return one.watch().tuned().value();  // NOLINT(bugprone-unchecked-optional-access): no parameters were given
     };
   }
   return parts;

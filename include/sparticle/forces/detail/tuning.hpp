@@ -1,7 +1,7 @@
 #pragma once
 
 // Turns a tolerance into PME parameters. The error model proposes them; since it assumes random charges, each proposal
-// is measured against a far finer one on the caller's own atoms, and the model is scaled by what that shows.
+// is measured against a finer one on the caller's own atoms, and the model is scaled by what that shows.
 
 #include <algorithm>
 #include <cmath>
@@ -12,93 +12,251 @@
 #include <sparticle/core/math.hpp>
 #include <sparticle/core/vec3.hpp>
 #include <sparticle/ewald/detail/error_model.hpp>
+#include <sparticle/forces/detail/force_scale.hpp>
+#include <sparticle/forces/detail/tuned_mesh.hpp>
+#include <sparticle/pme/detail/self_force.hpp>
 #include <sparticle/pme/pme.hpp>
 
 namespace sparticle::detail {
 
-struct tuned_mesh {
-  pme_parameters parameters;
-  double allowed_spacing;  ///< Beyond this, the tolerance may no longer hold.
-
-  void require_spacing(const box& covered) const {
-    const double spacing = widest_spacing(covered, parameters.grid);
-    if (spacing <= allowed_spacing) return;
-    throw state_error{text("the box has outgrown PME's grid: the spacing is ", spacing,
-                           ", and the tolerance holds up to ", allowed_spacing, "; call retune()")};
-  }
+/// The system that a mesh is to be chosen for.
+struct mesh_task {
+  box cell;
+  std::size_t atoms = 0;
+  charge_moments charges{};
+  double density = 0;                           ///< Where the atoms are.
+  std::optional<double> van_der_waals_force{};  ///< The typical one of the model, if there is one.
+  bool drifting = false;                        ///< Earlier choices have not lasted, so this one leaves more room.
+  bool rearranging = false;  ///< The pattern of the charges keeps changing, so this choice must not rely on it.
 };
 
-/// Rounds to a grid of 4% steps, so that noise in the last bits does not change the parameters.
-inline double coarsened(double value, double (*round)(double)) {
-  return value > 0 ? std::exp2(round(16 * std::log2(value)) / 16) : 0;
+/// The density where the atoms are, or in the mesh's box if that is higher.
+template <mesh_policy Pme>
+double mesh_density(const Pme& policy, const box& cell, std::size_t atoms, double local_density) {
+  const double volume = policy_access::mesh_box(policy, cell, pme_parameters{}).volume();
+  return std::max(local_density, static_cast<double>(atoms) / volume);
 }
 
-template <real T>
-double rms_difference(const std::vector<vec3<T>>& a, const std::vector<vec3<T>>& b) {
-  double sum = 0;
-  for (std::size_t atom = 0; atom < a.size(); ++atom) {
-    const vec3<double> difference = (b.empty() ? a[atom] : a[atom] - b[atom]).template as<double>();
-    sum += dot(difference, difference);
-  }
-  return std::sqrt(sum / static_cast<double>(a.size()));
-}
+/// One evaluation that a tuner asks for.
+struct mesh_trial {
+  pme_parameters parameters;
+  bool with_van_der_waals = false;
+  double grid_shift = 0;  ///< In spacings, along each axis.
+};
 
-/// `forces_with(parameters)` gives all forces as a host vector. `density` is that where the atoms are.
+/// `forces_with(mesh_trial)` gives the forces as a host vector.
 template <mesh_policy Pme, class Evaluate>
-tuned_mesh tune(const Pme& policy, const box& cell, std::size_t atoms, double mean_square_charge, double density,
-                const Evaluate& forces_with) {
-  const pme_options& options = policy.options();
-  const error_model<typename Pme::split_type, typename Pme::window_type> model{cell, policy.cutoff(),
-                                                                               static_cast<double>(atoms)};
-  if (mean_square_charge == 0) return {model.choose(1e-2 / std::sqrt(policy.cutoff())), INFINITY};
+class mesh_tuner {
+  using T = typename Pme::value_type;
+  using model_type = error_model<typename Pme::split_type, typename Pme::window_type>;
 
-  density = coarsened(std::max(density, static_cast<double>(atoms) / cell.volume()), std::ceil);
-  const double strength = policy.coulomb_constant() * mean_square_charge;
-  const double per_model_error = strength * std::sqrt(density);
-  const double neighbor_force = strength * std::cbrt(density * density);
+ public:
+  mesh_tuner(const Pme& policy, const mesh_task& task, const Evaluate& forces_with)
+      : policy_{policy},
+        task_{task},
+        forces_with_{forces_with},
+        density_{coarsened(mesh_density(policy, task.cell, task.atoms, task.density), std::ceil)},
+        neighbor_force_{neighbor_force(policy.coulomb_constant(), task.charges, density_)},
+        per_model_error_{policy.coulomb_constant() * task.charges.square * std::sqrt(density_)} {}
 
-  // The reference must be 20 times better than the bound, which in turn rests on the reference's RMS force.
-  double force = options.reference_force.value_or(0.3 * neighbor_force);
-  double reference_error = INFINITY;
-  decltype(forces_with(pme_parameters{})) reference;
-  const auto bound = [&] { return options.tolerance * force; };
-  // Atoms that clash make the bound huge, but the model is of no use that far out.
-  const auto propose = [&](double error) {
-    return model.choose(std::min(error, 0.05 * neighbor_force) / per_model_error);
-  };
-  const auto refine = [&](double excess) {
-    while (reference_error * excess > bound() / 12) {
-      reference_error = bound() / (25 * excess);
-      reference = forces_with(propose(reference_error));
-      // On a lattice the forces cancel, and would ask for no error at all.
-      force = options.reference_force.value_or(
-          std::max(coarsened(rms_difference(reference, {}), std::floor), 0.02 * neighbor_force));
-    }
-  };
+  [[nodiscard]] tuned_mesh choose() {
+    if (task_.charges.square == 0) return {propose(1e-2 / std::sqrt(policy_.cutoff()), 1)};
 
-  // Symmetry can hide errors that will show once atoms move, so the model is never taken to be over 2.5 times too high.
-  constexpr double least_excess = 0.4;
-  constexpr double margin = 0.88;
-  double excess = 1;
-  double smallest = INFINITY;
-  std::optional<tuned_mesh> best;
-  for (int attempt = 0; attempt < (best ? 3 : 8); ++attempt) {
-    refine(std::clamp(excess, 1.0, 16.0));
-    const double retreat = best ? 1 : std::pow(0.9, attempt);
-    const pme_parameters trial = propose(0.97 * retreat * margin * bound() / excess);
-    if (best && model.cost(trial) >= model.cost(best->parameters)) break;
-    const double predicted = per_model_error * model.error(trial);
-    const double error =
-        std::max(coarsened(rms_difference(forces_with(trial), reference), std::ceil), least_excess * predicted);
-    excess = std::min(error / predicted, 1e3);
-    smallest = std::min(smallest, error);
-    if (error <= margin * bound()) {
-      best = {trial, model.spacing_for(trial, bound() * predicted / (error * per_model_error))};
+    // A coarse mesh is enough to learn the size of the forces.
+    const pme_parameters coarse = propose(0.01 * neighbor_force_ / per_model_error_, 2);
+    if (task_.van_der_waals_force) van_der_waals_ = evaluate({coarse, true});
+    reference_ = evaluate({coarse});
+    for (std::size_t atom = 0; atom < van_der_waals_.size(); ++atom) van_der_waals_[atom] -= reference_[atom];
+    try {
+      return search(true);
+    } catch (const invalid_argument&) {
+      // The precision may still allow the tolerance for the forces as they are now.
+      return search(false);
     }
   }
-  if (best) return *best;
-  throw invalid_argument{text("PME's tolerance of ", options.tolerance,
-                              " cannot be met in this precision; the best was ", smallest / force)};
-}
+
+ private:
+  static constexpr double copies_share = 0.1;  ///< Of the bound, for what a slab's copies see of each other.
+  static constexpr double most_growth = 2.9;   ///< No grid that is tried has more times the chosen one's points.
+  static constexpr double small_grid = 4096;   ///< A grid of so few points does not count.
+
+  /// Whether the charges are too few, or too far apart, for their errors to average out.
+  [[nodiscard]] bool sparse() const {
+    return static_cast<double>(task_.atoms) * square(task_.charges.square) < 100 * task_.charges.fourth ||
+           density_ * cube(policy_.cutoff()) < 10;
+  }
+
+  /// The excess is the true error over the model's. Symmetry can hide errors that will show once atoms move, so the
+  /// model is never taken to be over 2.5 times too high, and sparse charges are taken to be at their worst places.
+  [[nodiscard]] double least_excess(const pme_parameters& trial) const {
+    if (!sparse()) return task_.rearranging ? 1 : 0.4;
+    const double own =
+        worst_self_force<typename Pme::window_type>(typename Pme::split_type{trial.beta, policy_.cutoff()}, trial.order,
+                                                    widest_spacing(model(trial).cell, trial.grid));
+    return std::hypot(1.0, policy_.coulomb_constant() * std::sqrt(task_.charges.fourth) * own / predicted(trial));
+  }
+
+  [[nodiscard]] double cost(const pme_parameters& trial) const { return model(trial).cost(trial); }
+
+  [[nodiscard]] double predicted(const pme_parameters& trial) const {
+    return per_model_error_ * model(trial).error(trial);
+  }
+
+  [[nodiscard]] double bound() const { return policy_.options().tolerance * force_; }
+
+  [[nodiscard]] model_type model(const pme_parameters& parameters) const {
+    return {policy_access::mesh_box(policy_, task_.cell, parameters), policy_.cutoff(),
+            static_cast<double>(task_.atoms)};
+  }
+
+  [[nodiscard]] std::vector<vec3<T>> evaluate(const mesh_trial& trial) {
+    const double points = point_count(trial.parameters.grid);
+    if (points > small_grid) most_points_ = std::max(most_points_, points);
+    return forces_with_(trial);
+  }
+
+  void weigh_forces(bool lasting) {
+    scale_ = force_scale{van_der_waals_, reference_, neighbor_force_, task_.van_der_waals_force.value_or(0), lasting};
+    force_ = policy_.options().reference_force.value_or(scale_.force);
+  }
+
+  /// The gap between a slab's copies, over its width, at which they see no more than their share of the bound.
+  ///
+  /// A wave of charge along the slab has a field that falls as exp(−2π gap / width). At worst all atoms are at the two
+  /// faces, where each charge feels six longest waves of every other. If many charges are in step, their wave is felt
+  /// within the slab too, and it is enough that it falls to a share of the tolerance.
+  [[nodiscard]] double gap_needed() const {
+    if (!policy_.options().slab_factor) return 0;
+    const double area = task_.cell.volume() / slab_shape{task_.cell}.height;
+    const double at_contact = 6 * std::sqrt(2 * static_cast<double>(task_.atoms)) * 2 * pi *
+                              policy_.coulomb_constant() * task_.charges.square / area;
+    return std::log(std::max(at_contact / bound(), 2 / policy_.options().tolerance) / copies_share) / (2 * pi);
+  }
+
+  /// For an error in the model's units, and a slab's gap over its width.
+  [[nodiscard]] pme_parameters propose(double model_error, double gap) const {
+    pme_parameters shape;
+    if (const auto& least = policy_.options().slab_factor) {
+      // The box may change by a few percent before the gap is too narrow.
+      const slab_shape slab{task_.cell};
+      const double wanted = 1.04 * std::max(gap * slab.width, policy_.cutoff());
+      shape.slab_factor = std::max(*least, coarsened(1 + wanted / slab.height, std::ceil));
+    }
+    pme_parameters chosen = model(shape).choose(model_error, most_points_ / most_growth);
+    chosen.slab_factor = shape.slab_factor;
+    return chosen;
+  }
+
+  /// What is expected to meet the bound less a margin, if the error is `excess` times the model's.
+  [[nodiscard]] pme_parameters aim_at(double share, double excess) const {
+    // The model is of no use for errors that are as large as the forces.
+    return propose(std::min(0.97 * share * bound() / excess, 0.05 * neighbor_force_) / per_model_error_, gap_needed());
+  }
+
+  /// Makes the reference 25 times better than the trial, or as good as memory allows. If it can, its grid leaves the
+  /// choice free to end at `coarsest`.
+  void refine_reference(const pme_parameters& trial, const pme_parameters& coarsest, bool lasting) {
+    const model_type errors = model(trial);
+    if (reference_error_ && *reference_error_ <= errors.error(trial) / 12) return;
+    const auto within = [&](double points) {
+      return errors.refine(trial, errors.error(trial) / 25, std::max(points, small_grid));
+    };
+    const double room = 2.6 * point_count(trial.grid);
+    pme_parameters finer = within(std::min(room, most_growth * point_count(coarsest.grid)));
+    if (errors.error(finer) > errors.error(trial) / 3) finer = within(room);
+    if (reference_error_ && *reference_error_ <= errors.error(finer)) return;
+    reference_ = evaluate({finer});
+    reference_error_ = errors.error(finer);
+    weigh_forces(lasting);
+  }
+
+  [[nodiscard]] double difference_from_reference(const mesh_trial& trial) {
+    const std::vector<vec3<T>> found = evaluate(trial);
+    double sum = 0;
+    for (std::size_t atom = 0; atom < found.size(); ++atom) {
+      // The rounding of a clash's huge force is no error of the mesh.
+      const vec3<double> exact = reference_[atom].template as<double>();
+      const vec3<double> difference = found[atom].template as<double>() - exact;
+      sum += std::max(dot(difference, difference) - square(8.0 * epsilon<T>) * dot(exact, exact), 0.0);
+    }
+    return std::sqrt(sum / static_cast<double>(found.size()));
+  }
+
+  [[nodiscard]] double measure(const pme_parameters& trial) {
+    double seen = difference_from_reference({trial});
+    if (!sparse()) {
+      // A crystal in step with the grid has an error that changes as it moves along the grid.
+      const double shifted = difference_from_reference({.parameters = trial, .grid_shift = 0.25});
+      if (std::abs(shifted - seen) > 0.1 * seen) seen = std::hypot(seen, shifted);
+    }
+    // A reference that is not far better hides part of the error, since it errs in the same direction.
+    const double hidden = reference_error_.value_or(0) / model(trial).error(trial);
+    const double error = seen / (1 - std::clamp(hidden - 1.0 / 12, 0.0, 0.5));
+    return hidden > 0.5 ? std::max(error, predicted(trial)) : error;
+  }
+
+  [[nodiscard]] tuned_mesh search(bool lasting) {
+    weigh_forces(lasting);
+    const double margin = task_.drifting ? 0.7 : 0.88;
+    double excess = 1;
+    for (int round = 0; round < 3 && sparse(); ++round) excess = least_excess(aim_at(margin, excess));
+    double smallest = 1;
+    bool failed = false;
+    std::optional<tuned_mesh> best;
+    for (int attempt = 0; attempt < (best ? 4 : 8); ++attempt) {
+      const double gap = gap_needed();
+      const pme_parameters trial = aim_at(best ? margin : margin * std::pow(0.9, attempt), excess);
+      if (best && cost(trial) >= cost(best->parameters)) break;
+      const double least = least_excess(trial);
+      if (!best) refine_reference(trial, attempt == 0 ? aim_at(margin, std::min(least, excess)) : trial, lasting);
+      const double error = std::max(coarsened(measure(trial), std::ceil), least * predicted(trial));
+      excess = std::min(error / predicted(trial), 1e3 * std::max(least, 1.0));
+      smallest = std::min(smallest, error / force_);
+      const bool passes = error <= margin * bound() && gap >= 0.99 * gap_needed();
+      if (passes) best = describe(trial, error, gap);
+      // The reference's own error can raise the excess a little, so the least is worth a trial.
+      if (passes && !failed && excess < 1.2 * least && cost(aim_at(margin, least)) < cost(aim_at(margin, excess))) {
+        excess = least;
+      }
+      failed = failed || !passes;
+    }
+    if (best) return *best;
+    throw invalid_argument{text("PME's tolerance of ", policy_.options().tolerance,
+                                " cannot be met in this precision; the best was ", smallest)};
+  }
+
+  [[nodiscard]] tuned_mesh describe(const pme_parameters& chosen, double error, double gap) const {
+    const double copies = gap > 0 ? copies_share * bound() : 0;
+    return {
+        .parameters = chosen,
+        .tolerance = policy_.options().tolerance,
+        .reference_force = policy_.options().reference_force.value_or(0),
+        .coulomb_constant = policy_.coulomb_constant(),
+        .cutoff = policy_.cutoff(),
+        .charges = task_.charges,
+        .density = density_,
+        .spacing = widest_spacing(model(chosen).cell, chosen.grid),
+        .forces = scale_.parts,
+        .force_limit = scale_.limit,
+        .error = std::hypot(error, copies),
+        .unrelated_error = std::hypot(std::max(error, predicted(chosen)), copies),
+        .widest_spacing = model(chosen).spacing_for(chosen, bound() * predicted(chosen) / (error * per_model_error_)),
+        .headroom = bound() / error,
+        .least_gap = gap};
+  }
+
+  const Pme& policy_;
+  mesh_task task_;
+  const Evaluate& forces_with_;
+  double density_;
+  double neighbor_force_;
+  double per_model_error_;
+  double most_points_ = 0;
+  std::vector<vec3<T>> van_der_waals_;
+  std::vector<vec3<T>> reference_;         ///< The best Coulomb forces so far,
+  std::optional<double> reference_error_;  ///< and their error in the model's units.
+  force_scale scale_;
+  double force_ = 0;  ///< What the tolerance refers to.
+};
 
 }  // namespace sparticle::detail

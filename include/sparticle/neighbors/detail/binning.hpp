@@ -12,6 +12,7 @@
 #include <sparticle/core/buffer.hpp>
 #include <sparticle/core/copy.hpp>
 #include <sparticle/core/detail/atomics.hpp>
+#include <sparticle/core/detail/small_array.hpp>
 #include <sparticle/neighbors/detail/columns.hpp>
 #include <sparticle/neighbors/detail/list_layout.hpp>
 #include <sparticle/neighbors/detail/sorting.hpp>
@@ -41,10 +42,49 @@ struct bins_view {
   int* atom_of;
   int* slot_of;
   std::uint8_t* has_van_der_waals;  ///< By slot.
-  vec3<T>* references;              ///< By atom: its wrapped fractional position at the sort.
+  vec3<T>* references;              ///< By atom: its wrapped fractional position at the sort, less the origin.
   std::uint32_t* cluster_first;     ///< By cluster, and one more: its first slot.
   std::uint64_t* cluster_key;       ///< By cluster: its lowest key.
   bin_counts* counts;
+};
+
+/// Finds the fractional coordinate from which positions are measured along one axis, so that they lose few bits when
+/// they are narrowed. It is the median of a sample, which a few stray atoms do not move, or 0 if the atoms fill the
+/// box.
+template <class Space>
+struct find_origin {
+  static constexpr int samples = 15;
+
+  input_vectors<Space> positions;
+  std::size_t atoms;
+  box cell;
+  double limit;
+  double step;  ///< A power of two. Along an open axis the origin is a multiple, so that subtracting it is exact.
+  vec3<double>* origin;
+
+  SPARTICLE_HD void operator()(std::size_t index) const {
+    const int axis = static_cast<int>(index);
+    const bool periodic = cell.periodic()[axis];
+    const auto wrapped = [&](double place) { return periodic ? place - std::rint(place) : place; };
+    small_array<double, samples> places{};
+    for (int k = 0; k < samples && atoms > 0; ++k) {
+      const vec3<double> position = positions.load(atoms * (2 * k + 1) / (std::size_t{2} * samples));
+      if (within(position, limit)) places[k] = wrapped(dot(cell.dual(axis), position));
+    }
+    double median = 0;
+    for (int k = 0; k < samples; ++k) {
+      int below = 0;
+      int equal = 0;
+      for (int other = 0; other < samples; ++other) {
+        below += places[other] < places[k] ? 1 : 0;
+        equal += places[other] == places[k] ? 1 : 0;
+      }
+      if (below <= samples / 2 && below + equal > samples / 2) median = places[k];
+    }
+    int near = 0;
+    for (int k = 0; k < samples; ++k) near += std::abs(wrapped(places[k] - median)) < 1.0 / 16 ? 1 : 0;
+    (*origin)[axis] = !periodic ? step * std::rint(median / step) : near > samples / 2 ? median : 0;
+  }
 };
 
 template <real T, class Space>
@@ -53,6 +93,7 @@ struct make_key {
   bins_view<T> bins;
   input_vectors<Space> positions;
   box cell;
+  const vec3<double>* origin;
   double limit;
   const atom_class* classes;
   std::size_t first_ghost;
@@ -65,7 +106,7 @@ struct make_key {
       status.report(fault::position, atom);
       position = {};
     }
-    const vec3<double> fractional = cell.to_fractional(position);
+    const vec3<double> fractional = cell.to_fractional(position) - *origin;
     const vec3<T> home = bins.references[atom] = (fractional - cell.whole_cells(fractional)).as<T>();
     const atom_class kind = classes[atom];
     const atom_group group = kind == atom_class::idle ? atom_group::idle
@@ -175,8 +216,12 @@ class binning {
     reserve(executor, references_, size_);
   }
 
-  /// Sorts, again if the columns turn out too wide or too narrow for cubic clusters. Waits.
-  void sort(monitor<Executor>& status, input_vectors<space> positions, const box& cell, double limit, double radius) {
+  /// Sorts, again if the columns turn out too wide or too narrow for cubic clusters. It first sets `origin`, which
+  /// is in the executor's memory. Waits.
+  void sort(monitor<Executor>& status, input_vectors<space> positions, const box& cell, double limit, double radius,
+            vec3<double>* origin) {
+    const double step = std::ldexp(1.0, std::ilogb(radius));
+    for_each(status.executor(), 3, find_origin<space>{positions, size_, cell, limit, step, origin});
     const auto width_for = [&](double density) {
       return std::clamp(std::cbrt(cluster_size / std::max(density, 1e-300)), radius / 16, 2 * radius);
     };
@@ -184,7 +229,7 @@ class binning {
     if (width_ == 0) width_ = bounded ? std::min(width_for(active_ / cell.volume()), radius) : radius / 2;
     width_ = std::clamp(width_, radius / 16, 2 * radius);
     for (int attempt = 0; attempt < 4; ++attempt) {
-      sort_once(status, positions, cell, limit);
+      sort_once(status, positions, cell, limit, origin);
       const double better = width_for(density_);
       if (std::abs(better / width_ - 1) < 0.1) break;
       width_ = better;
@@ -212,11 +257,12 @@ class binning {
   [[nodiscard]] double density() const noexcept { return density_; }
 
  private:
-  void sort_once(monitor<Executor>& status, input_vectors<space> positions, const box& cell, double limit) {
+  void sort_once(monitor<Executor>& status, input_vectors<space> positions, const box& cell, double limit,
+                 const vec3<double>* origin) {
     const Executor& executor = status.executor();
     grid_ = {cell, width_};
     for_each(executor, size_,
-             make_key<T, space>{status.gate(), view(), positions, cell, limit, classes_.data(), first_ghost_,
+             make_key<T, space>{status.gate(), view(), positions, cell, origin, limit, classes_.data(), first_ghost_,
                                 sorting_.keys.data(), sorting_.values.data()});
     const bool all_owned = static_cast<std::size_t>(owned_) == size_;
     sort_by_key(executor, sorting_, size_, grid_.key_bits(all_owned ? atom_group::owned : atom_group::idle));

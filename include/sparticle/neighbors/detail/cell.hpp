@@ -2,6 +2,7 @@
 
 // The caller's box in the basis that suits a search: short periodic vectors, and open axes at right angles to them.
 
+#include <cfloat>
 #include <cmath>
 
 #include <sparticle/core/box.hpp>
@@ -21,10 +22,10 @@ SPARTICLE_HD inline basis_change reduce_basis(const box& given) {
   const auto shorten = [&](int i, vec3<double> along) {
     const vec3<double> step = vector(along);
     const double overlap = dot(vector(rows[i]), step) / dot(step, step);
-    if (std::abs(overlap) <= 0.5 + 1e-9) return false;
+    if (!is_finite(overlap) || std::abs(overlap) <= 0.5 + 1e-9) return false;
     // In a very thin cell, rounding could send a vector back and forth for ever.
     const vec3<double> shorter = rows[i] - std::rint(overlap) * along;
-    if (!(dot(vector(shorter), vector(shorter)) < dot(vector(rows[i]), vector(rows[i])))) return false;
+    if (dot(vector(shorter), vector(shorter)) >= dot(vector(rows[i]), vector(rows[i]))) return false;
     rows[i] = shorter;
     return true;
   };
@@ -84,7 +85,7 @@ template <real T>
 struct lattice {
   vec3<vec3<T>> edges{};  ///< Zero along open axes, as the duals are.
   vec3<vec3<T>> duals{};
-  T unique_squared = INFINITY;  ///< An offset whose square is smaller is the only such image.
+  T unique_squared = FLT_MAX;  ///< An offset whose square is smaller is the only such image.
 
   lattice() = default;
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include <sparticle/core/box.hpp>
@@ -31,7 +32,7 @@ struct list_settings {
       : checked{options.lifetime == list_lifetime::checked},
         outer{options.outer_buffer.value_or(std::max(0.2 * cutoff, options.inner_buffer.value_or(0)))},
         inner{options.inner_buffer.value_or(0.3 * outer)} {
-    require(is_finite(outer) && inner >= 0 && inner <= outer, "the list's inner buffer is ", inner,
+    require(is_finite(outer) && is_finite(inner) && inner >= 0 && inner <= outer, "the list's inner buffer is ", inner,
             " and its outer buffer ", outer, "; they must be finite, with 0 <= inner <= outer");
     if (checked) return;
     lifetime = {options.rebuild_interval, two_lists() ? options.prune_interval : options.rebuild_interval};
@@ -96,7 +97,7 @@ class cluster_list {
       limits = {square(allowance(built_cell_, cell_, settings_.outer)), inner < 0 ? -1 : square(inner),
                 rebuild_request_, settings_.two_lists() ? 2 * rebuild_request_ : 0};
     } else if (settings_.checked) {
-      limits.outer_squared = INFINITY;
+      limits.outer_squared = std::numeric_limits<double>::max();
     }
     const bins_view<T> bins = bins_.view();
     for_each(lane, size(),
@@ -117,7 +118,8 @@ class cluster_list {
       built_cell_ = change_basis(given, basis_);
       choose_images();
       adopt(given, built_cell_);
-      bins_.sort(status_, positions, cell_, position_limit(), radii(settings_.outer).van_der_waals);
+      bins_.sort(status_, positions, cell_, position_limit(), radii(settings_.outer).van_der_waals,
+                 &state_.data()->origin);
       load(executor(), positions, charges, false, extra);
       status_.check();
       search_until_it_fits();
@@ -146,6 +148,10 @@ class cluster_list {
     } else {
       for_each(executor(), 1, note_prune<T>{status_.gate(), state_.data()});
     }
+  }
+
+  [[nodiscard]] moved_since_load<T, space> movement(input_vectors<space> positions) noexcept {
+    return {positions, state_.data(), bins_.view().slot_of, atoms_.data()};
   }
 
   [[nodiscard]] bool built() const noexcept { return built_; }
@@ -206,7 +212,8 @@ class cluster_list {
 
   void adopt(const box& given, const box& cell) {
     status_.refuse_capture("a change of box");
-    const double least = settings_.two_lists() ? 1 / (1 + settings_.inner / cutoffs_.van_der_waals) : -HUGE_VAL;
+    const double least = settings_.two_lists() ? 1 / (1 + settings_.inner / cutoffs_.van_der_waals)
+                                               : std::numeric_limits<double>::lowest();
     for_each(executor(), images_.count(),
              set_cell<T>{state_.data(), shifts_.data(), cell, lattice<T>{cell}, images_, least});
     box_ = given;

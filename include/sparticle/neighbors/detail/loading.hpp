@@ -25,6 +25,7 @@ struct list_age {
 template <real T>
 struct list_state {
   box cell;
+  vec3<double> origin;  ///< Fractional. The list's positions are measured from it.
   lattice<T> translations;
   box pruned_cell;
   bool outgrown;  ///< The cell has shrunk by more than the inner buffer since the last prune.
@@ -97,14 +98,15 @@ struct load_atom {
     if (!status.open()) return;
     const box cell = state->cell;
     const vec3<double> reference = references[atom].template as<double>();
+    const vec3<double> origin = state->origin;
     const int slot = slot_of[atom];
     const T charge = charges.checked(atom, status);
     vec3<double> position = positions.load(atom);
     if (!within(position, limit)) {
       status.report(fault::position, atom);
-      position = cell.to_cartesian(reference);
+      position = cell.to_cartesian(origin + reference);
     }
-    position -= cell.to_cartesian(cell.whole_cells(cell.to_fractional(position) - reference));
+    position -= cell.to_cartesian(origin + cell.whole_cells(cell.to_fractional(position) - origin - reference));
     atoms[slot] = join(position.as<T>(), charge);
     extra(atom);
     if (atom == 0 && lifetime.rebuild > 0) count_evaluation();
@@ -128,6 +130,22 @@ struct load_atom {
     if (age.rebuild >= lifetime.rebuild) status.report(fault::rebuild_overdue);
     if (age.prune >= lifetime.prune || state->outgrown) status.report(fault::prune_overdue);
     age = {smaller(age.rebuild, lifetime.rebuild - 1) + 1, smaller(age.prune, lifetime.prune - 1) + 1};
+  }
+};
+
+/// The square of how far an atom is from where it was last loaded.
+template <real T, class Space>
+struct moved_since_load {
+  input_vectors<Space> positions;
+  const list_state<T>* state;
+  const int* slot_of;
+  const vec4<T>* atoms;
+
+  SPARTICLE_HD double operator()(std::size_t atom) const {
+    const vec3<double> loaded = atoms[slot_of[atom]].xyz().template as<double>();
+    const vec3<double> moved =
+        state->cell.wrap(positions.load(atom) - state->cell.to_cartesian(state->origin) - loaded);
+    return dot(moved, moved);
   }
 };
 

@@ -6,6 +6,7 @@
 // caller's own numbers. The list therefore depends on neither the precision nor the order in which atoms were binned.
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -124,7 +125,7 @@ struct row_job {
         return add_dot(other.position - from, other.position - from, -1.0F);
       };
       const auto wanted = [&](const binned_atom& other) { return other.key + (image - first_key) < key_count; };
-      float closest_call = INFINITY;
+      float closest_call = FLT_MAX;
 #if defined(__CUDA_ARCH__)
 #pragma unroll 4
 #endif

@@ -155,7 +155,7 @@ struct system_grid {
       axis.reach = norm(axis.dual) * (1 + 2 * translation_rounding);
       axis.scale = (index == 2 ? 4 : 1) / (axis.reach * (1 + translation_rounding));
       if (!given.cell.periodic()[index]) continue;
-      if (!(axis.reach < 1 << key_layout::most_image_bits)) return search_fault::many_images;
+      if (!is_finite(axis.reach) || axis.reach >= 1 << key_layout::most_image_bits) return search_fault::many_images;
       axis.step = reduced[index] / cutoff;
       axis.scale = clamped(std::floor(axis.scale), 1.0, 0x1p30);
       axis.bins = static_cast<unsigned>(axis.scale);

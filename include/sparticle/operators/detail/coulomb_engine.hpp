@@ -8,8 +8,8 @@
 #include <vector>
 
 #include <sparticle/core/math.hpp>
+#include <sparticle/forces/detail/mesh_watch.hpp>
 #include <sparticle/forces/detail/side_lane.hpp>
-#include <sparticle/forces/detail/tuning.hpp>
 #include <sparticle/linalg/csr_matrix.hpp>
 #include <sparticle/linalg/detail/matrix_access.hpp>
 #include <sparticle/neighbors/neighbor_list.hpp>
@@ -50,6 +50,7 @@ class coulomb_engine {
       : status_{executor},
         charges_{executor},
         mesh_{status_, charges_, policy},
+        watch_{status_, charges_, policy},
         lane_{executor},
         delivery_{executor},
         totals_{executor},
@@ -61,15 +62,12 @@ class coulomb_engine {
         product_{executor.template allocate<T>(widths.size())},
         results_{executor.template allocate<vec4<T>>(widths.size())} {
     charges_.reset(status_, std::vector<double>(size()));
-    if (const auto& given = policy.options().parameters) tuned_ = {*given, INFINITY};
   }
 
   [[nodiscard]] const Executor& executor() const noexcept { return status_.executor(); }
   [[nodiscard]] std::size_t size() const noexcept { return widths_.size(); }
 
-  [[nodiscard]] std::optional<pme_parameters> parameters() const {
-    return tuned_ ? std::optional{tuned_->parameters} : std::nullopt;
-  }
+  [[nodiscard]] std::optional<pme_parameters> parameters() const { return watch_.parameters(); }
 
   [[nodiscard]] const matrix& real_space() const {
     if (!matrix_) throw state_error{"the Coulomb operator has no positions; call set_positions()"};
@@ -80,15 +78,19 @@ class coulomb_engine {
     status_.refuse_capture("set_positions()");
     matrix_.reset();
     positions.x.require_size(size(), "positions");
-    const box covered = policy_access::mesh_box(mesh_.policy(), cell);
-    if (tuned_) tuned_->require_spacing(covered);
+    mesh_.set_box(cell);
+    box_ = cell;
     list_.build(positions, cell);
     for_each(executor(), size(), keep_position<space>{positions, positions_.data()});
-    mesh_.set_box(cell);
-    if (!mesh_ready_) prepare_mesh(covered);
-    const auto arrays = assembly_.assemble(list_, pairs(), pairs(), true);
-    status_.check();
-    matrix_.emplace(matrix::borrow(executor(), arrays));
+    const std::optional<pme_parameters> known = parameters();
+    if (!known || !watch_.fits(cell)) {
+      charges_.reset(status_, typical_.empty() ? patternless(size()) : typical_);
+      choose_mesh();
+    } else if (!mesh_ready_) {
+      use(*known);
+      mesh_ready_ = true;
+    }
+    assemble();
   }
 
   /// The next parameters are for the charges last loaded if `for_loaded` and they are not all zero, else for random
@@ -97,11 +99,8 @@ class coulomb_engine {
     status_.refuse_capture("retune()");
     if (mesh_.policy().options().parameters) return;
     typical_.clear();
-    if (for_loaded && charges_.mean_square(executor()) > 0) {
-      const auto copied = to_vector(executor(), view<const T, space>{charges(), size()});
-      typical_.assign(copied.begin(), copied.end());
-    }
-    tuned_.reset();
+    if (for_loaded) remember_charges();
+    watch_.forget();
     matrix_.reset();
     mesh_ready_ = false;
   }
@@ -122,10 +121,37 @@ class coulomb_engine {
 
   template <class Load>
   void compute(const Load& load, const force_outputs<space>& outputs) {
+    const output_level level = checked_level(outputs, size());
+    if (!evaluate_and_review(load, level)) {
+      choose_again();
+      evaluate(level);
+    }
+    deliver(outputs);
+  }
+
+  /// The first part of `compute`. Says whether the mesh serves these charges, and waits unless it was given.
+  template <class Load>
+  [[nodiscard]] bool evaluate_and_review(const Load& load, output_level level) {
     static_cast<void>(real_space());
-    checked_level(outputs, size());
     load_charges(load);
-    evaluate(outputs);
+    evaluate(level);
+    if (!watch_.tuned()) return true;
+    watch_.start_survey(source());
+    return watch_.accept(watch_.finish_survey(), box_, density());
+  }
+
+  /// Chooses the mesh for the charges last loaded, and assembles the matrix that goes with it. Waits.
+  void choose_again() {
+    status_.check();
+    matrix_.reset();
+    remember_charges();
+    choose_mesh();
+    assemble();
+  }
+
+  /// The last part of `compute`.
+  void deliver(const force_outputs<space>& outputs) {
+    delivery_.run(status_, source(), outputs, charges_.view(), size());
   }
 
   template <class Load>
@@ -149,7 +175,7 @@ class coulomb_engine {
     const double tolerance = policy.options().tolerance;
     const double least_ratio = 2 * std::sqrt(std::log(10 / tolerance));
     for (std::size_t atom = 0; atom < widths.size(); ++atom) {
-      if (widths[atom] != 0 && !(widths[atom] >= 1e-9 * policy.cutoff() && is_finite(widths[atom]))) {
+      if (!is_finite(widths[atom]) || (widths[atom] != 0 && widths[atom] < 1e-9 * policy.cutoff())) {
         throw atom_error{atom,
                          text("its width is ", widths[atom], "; it must be 0, or finite and at least 1e-9 cut-offs")};
       }
@@ -169,49 +195,68 @@ class coulomb_engine {
             static_cast<T>(policy.options().shifted ? square(policy.cutoff()) : 0)};
   }
 
-  void evaluate(const force_outputs<space>& outputs) {
+  void assemble() {
+    const auto arrays = assembly_.assemble(list_, pairs(), pairs(), true);
+    status_.check();
+    matrix_.emplace(matrix::borrow(executor(), arrays));
+  }
+
+  void evaluate(output_level level) {
     stage_clock<Executor> off;
-    mesh_.evaluate(lane_.fork(executor()), own_positions(), checked_level(outputs, size()), off);
+    mesh_.evaluate(lane_.fork(executor()), own_positions(), level, off);
     totals_.clear(executor());
     sum_each<real_space_total::count>(
         executor(), size(),
         sum_gaussian_row<T, split_type>{pairs(), list_.offsets().data(), list_.neighbors().data(),
                                         list_.displacements().data(), charges(), results_.data()},
         totals_.view());
-    if (outputs.energies) totals_.finish(executor());
+    if (level != output_level::forces) totals_.finish(executor());
     lane_.join(executor());
-    const joined_sources<real_space_source<T>, mesh_source<T, space>> both{{results_.data(), totals_.view().results},
-                                                                           mesh_.source(own_positions())};
-    delivery_.run(status_, both, outputs, charges_.view(), size());
   }
 
-  void prepare_mesh(const box& covered) {
+  [[nodiscard]] joined_sources<real_space_source<T>, mesh_source<T, space>> source() {
+    return {{results_.data(), totals_.view().results}, mesh_.source(own_positions())};
+  }
+
+  /// Where the atoms are.
+  [[nodiscard]] double density() const {
     const double sphere = 4 * pi / 3 * cube(mesh_.policy().cutoff());
-    const double density =
-        size() > 0 ? static_cast<double>(list_.pair_count()) / static_cast<double>(size()) / sphere : 0;
-    const auto use = [&](const pme_parameters& trial) {
-      status_.advance();
-      mesh_.configure(trial, size(), density * covered.volume() / trial.grid[0] / trial.grid[1] / trial.grid[2]);
-    };
-    if (!tuned_) {
-      charges_.reset(status_, typical_.empty() ? patternless(size()) : typical_);
-      auto forces = executor().template allocate<vec3<T>>(size());
-      const auto forces_with = [&](const pme_parameters& trial) {
-        use(trial);
-        evaluate({.forces = xyz(forces)});
-        status_.check();
-        return to_vector(executor(), forces);
-      };
-      tuned_ = tune(mesh_.policy(), covered, size(), charges_.mean_square(executor()), density, forces_with);
-      typical_ = {};
+    return size() > 0 ? static_cast<double>(list_.pair_count()) / static_cast<double>(size()) / sphere : 0;
+  }
+
+  /// Later choices are for the charges last loaded, unless they are all zero or one is not finite.
+  void remember_charges() {
+    const auto loaded = to_vector(executor(), view<const T, space>{charges(), size()});
+    const bool finite = std::all_of(loaded.begin(), loaded.end(), [](T charge) { return is_finite(charge); });
+    if (finite && std::any_of(loaded.begin(), loaded.end(), [](T charge) { return charge != 0; })) {
+      typical_.assign(loaded.begin(), loaded.end());
     }
-    use(tuned_->parameters);
+  }
+
+  void use(const pme_parameters& parameters, double grid_shift = 0) {
+    status_.advance();
+    mesh_.configure(parameters, size(), density(), grid_shift);
+  }
+
+  /// For the charges in the store.
+  void choose_mesh() {
+    mesh_ready_ = false;
+    auto forces = executor().template allocate<vec3<T>>(size());
+    const auto forces_with = [&](const mesh_trial& trial) {
+      use(trial.parameters, trial.grid_shift);
+      evaluate(output_level::forces);
+      deliver({.forces = xyz(forces)});
+      status_.check();
+      return to_vector(executor(), forces);
+    };
+    use(watch_.choose(box_, density(), std::nullopt, forces_with));
     mesh_ready_ = true;
   }
 
   monitor<Executor> status_;
   charge_store<Executor, T> charges_;
   mesh_part<Executor, Pme, fast_sums> mesh_;
+  mesh_watch<Executor, Pme, fast_sums> watch_;
   side_lane<Executor> lane_;
   delivery<Executor, T> delivery_;
   totals<Executor, fast_sums, real_space_total::count> totals_;
@@ -224,7 +269,7 @@ class coulomb_engine {
   executor_buffer<vec3<double>, Executor> positions_;
   executor_buffer<T, Executor> product_;
   executor_buffer<vec4<T>, Executor> results_;
-  std::optional<tuned_mesh> tuned_;
+  box box_;
   std::vector<double> typical_;  ///< The charges to choose the next parameters on.
   bool mesh_ready_ = false;
 };

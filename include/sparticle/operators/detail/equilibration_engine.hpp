@@ -127,14 +127,24 @@ class equilibration_engine {
     if (outputs.charges.given) outputs.charges.require_size(size(), "charges");
     if (outputs.forces.x.given) outputs.forces.x.require_size(size(), "forces");
     equilibration_result result{minimize(positions, cell)};
-    // Only now are there charges to choose the mesh for.
-    if (chooses_mesh_ && !tuned_on_charges_ && usable(result) && has_charges()) {
-      coulomb_.load_charges(hessian_.charges_of(x_.data(), total_charge_));
-      coulomb_.retune(true);
+    const auto charges = [&] { return hessian_.charges_of(x_.data(), total_charge_); };
+    const auto solve_again = [&] {
       const int so_far = result.iterations;
       result = {minimize(positions, cell)};
       result.iterations += so_far;
+    };
+    // Only now are there charges to choose the mesh for.
+    if (chooses_mesh_ && !tuned_on_charges_ && usable(result) && has_charges()) {
+      coulomb_.load_charges(charges());
+      coulomb_.retune(true);
+      solve_again();
       tuned_on_charges_ = true;
+    }
+    // A new mesh changes the charges by next to nothing, so one choice is enough unless the solver stopped early.
+    for (int choices = 0; usable(result); ++choices) {
+      if (coulomb_.evaluate_and_review(charges(), output_level::per_atom) || choices > 2 || !has_charges()) break;
+      coulomb_.choose_again();
+      if (choices < 2) solve_again();
     }
     if (!usable(result)) {
       constexpr double nan = NAN;
@@ -144,8 +154,7 @@ class equilibration_engine {
     }
 
     if (outputs.add) work_.fill(0);
-    coulomb_.compute(hessian_.charges_of(x_.data(), total_charge_),
-                     {.forces = outputs.forces, .add = outputs.add, .energies = true, .potentials = work_});
+    coulomb_.deliver({.forces = outputs.forces, .add = outputs.add, .energies = true, .potentials = work_});
     for_each(coulomb_.executor(), size(), deliver_charge<T, space>{coulomb_.charges(), outputs});
     const site_sums sums = hessian_.sums(electronegativities_.data(), work_.data());
     const energy_terms terms = coulomb_.energies();

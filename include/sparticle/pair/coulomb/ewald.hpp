@@ -61,8 +61,8 @@ class ewald : public detail::coulomb_base {
         options_{options},
         split_{options.beta, options.cutoff} {
     detail::require(detail::is_positive(options.beta), "beta is ", options.beta, "; it must be positive and finite");
-    detail::require(options.pair_tolerance >= 0, "pair_tolerance is ", options.pair_tolerance,
-                    "; it must be 0 or more");
+    detail::require(!detail::is_nan(options.pair_tolerance) && options.pair_tolerance >= 0, "pair_tolerance is ",
+                    options.pair_tolerance, "; it must be 0 or more");
   }
 
   [[nodiscard]] double pair_tolerance() const {

@@ -50,7 +50,8 @@ class reaction_field : public detail::coulomb_base {
 
   explicit reaction_field(reaction_field_options options)
       : coulomb_base{options.cutoff, options.coulomb_constant}, options_{options} {
-    detail::require(options.permittivity >= 1, "the reaction field's permittivity is ", options.permittivity,
+    detail::require(!detail::is_nan(options.permittivity) && options.permittivity >= 1,
+                    "the reaction field's permittivity is ", options.permittivity,
                     "; it must be 1 or more, and may be infinity");
   }
 
@@ -59,7 +60,7 @@ class reaction_field : public detail::coulomb_base {
 
   template <std::same_as<T>>
   [[nodiscard]] detail::reaction_field_terms<T> terms() const {
-    const double inverse = 1 / options_.permittivity;
+    const double inverse = detail::is_finite(options_.permittivity) ? 1 / options_.permittivity : 0;
     const double strength = (1 - inverse) / (2 + inverse);
     return {static_cast<T>(strength / detail::cube(cutoff())),
             static_cast<T>(options_.shifted ? (1 + strength) / cutoff() : 0), static_cast<T>(detail::square(cutoff()))};

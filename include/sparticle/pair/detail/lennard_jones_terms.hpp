@@ -40,6 +40,8 @@ struct lennard_jones_terms {
                 (pair.repulsion * shift_12 - pair.attraction * shift_6)};
   }
 
+  static bool vanishes(parameters pair) { return pair.attraction == 0 && pair.repulsion == 0; }
+
   /// Both rules in one expression, whose choices depend on the second type alone and so leave the inner loop.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE parameters combine(type_parameters first, type_parameters second) const {
     const T sigma = first.size * (geometric ? second.size : 1) + (geometric ? 0 : second.size);

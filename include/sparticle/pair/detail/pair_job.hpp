@@ -68,7 +68,7 @@ struct pair_result {
 template <class Job, real T>
 SPARTICLE_DETAIL_INLINE pair_result<T> evaluate_pair(const Job& job, T r2, bool charged, int first, int second) {
   pair_result<T> result;
-  if (r2 == 0 && !charged) r2 = job.tiny_squared;
+  if (!charged) r2 = larger(r2, job.tiny_squared);
   if constexpr (Job::has_coulomb) {
     if (r2 < job.coulomb_cutoff_squared) result.coulomb = job.coulomb(r2);
   }

@@ -12,6 +12,19 @@
 
 namespace sparticle::detail {
 
+/// Whether two slots are very near and have no van der Waals term. Evaluating it could multiply 0 by infinity.
+template <class Job, real T>
+bool near_and_inert(const Job& job, T r2, int first, int second) {
+  using potential = typename Job::potential_type;
+  if constexpr (Job::has_van_der_waals &&
+                requires(typename potential::parameters pair) { potential::vanishes(pair); }) {
+    return r2 < T(1e-4) * job.van_der_waals_cutoff_squared &&
+           potential::vanishes(job.parameters.between(job.potential, job.types[first], job.types[second]));
+  } else {
+    return false;
+  }
+}
+
 template <class Job>
 void run_item(const Job& job, const list_item& item, unsigned spread) {
   using T = typename Job::real_type;
@@ -33,8 +46,8 @@ void run_item(const Job& job, const list_item& item, unsigned spread) {
       const T r2 = dot(offset, offset);
       if (r2 >= reach_squared || (mask >> i & 1) == 0) continue;
       const T product = cluster[i].w * charge;
-      const auto [coulomb, van_der_waals] =
-          evaluate_pair(job, r2, product != 0, i < with_van_der_waals ? item.first + i : -1, slot);
+      const bool has_term = i < with_van_der_waals && !near_and_inert(job, r2, item.first + i, slot);
+      const auto [coulomb, van_der_waals] = evaluate_pair(job, r2, product != 0, has_term ? item.first + i : -1, slot);
       const vec3<T> force = (product * coulomb.force_over_r + van_der_waals.force_over_r) * offset;
       own[i].force += force;
       other.force -= force;

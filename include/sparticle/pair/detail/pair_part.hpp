@@ -129,6 +129,9 @@ class pair_part {
     coulomb_ = coulomb;
   }
 
+  /// For evaluations of the Coulomb forces alone.
+  void leave_van_der_waals_out(bool out) noexcept { without_van_der_waals_ = out; }
+
   [[nodiscard]] double cutoff() const { return std::max(model_.cutoff(), coulomb_.cutoff()); }
   [[nodiscard]] cluster_list<Executor, T>& list() noexcept { return list_; }
 
@@ -146,6 +149,21 @@ class pair_part {
       profile.coulomb = [constant = coulomb_.coulomb_constant(), terms = policy_access::terms<T>(coulomb_)](double r) {
         return constant * terms(static_cast<T>(r * r)).energy;
       };
+    }
+  }
+
+  /// The RMS over the atoms of the `typical_force` between two of their type, if there is such a term. Waits.
+  [[nodiscard]] std::optional<double> typical_van_der_waals_force() const {
+    if constexpr (context::has_van_der_waals) {
+      std::vector<double> by_type(static_cast<std::size_t>(model_.type_count()));
+      for (int type = 0; type < model_.type_count(); ++type) {
+        by_type[type] = typical_force(model_.potential(), model_.parameters(type, type), model_.cutoff());
+      }
+      double sum = 0;
+      for (const int type : to_vector(executor(), types_)) sum += square(by_type[type]);
+      return std::sqrt(sum / larger(static_cast<double>(size_), 1.0));
+    } else {
+      return std::nullopt;
     }
   }
 
@@ -244,11 +262,11 @@ class pair_part {
                          sums(),
                          totals_.view(),
                          model_.potential(),
-                         static_cast<T>(square(model_.cutoff())),
+                         static_cast<T>(without_van_der_waals_ ? 0 : square(model_.cutoff())),
                          static_cast<T>(square(coulomb_.cutoff())),
                          static_cast<T>(coulomb_.coulomb_constant()),
                          ghost_weight_,
-                         static_cast<T>(square(cutoff()) * (std::same_as<T, float> ? 1e-10 : 1e-80))};
+                         static_cast<T>(square(cutoff()) * (std::same_as<T, float> ? 1e-10 : 1e-60))};
     const auto job_for = [&]<class Terms, class Parameters>(const Terms& terms, const Parameters& parameters) {
       return pair_job<context, Terms, Parameters, Level>{shared, terms, parameters};
     };
@@ -294,6 +312,7 @@ class pair_part {
   T ghost_weight_ = 1;
   fixed_scales<T> scales_;
   bool with_tail_ = true;
+  bool without_van_der_waals_ = false;
   std::pair<double, double> tail_;  ///< Energy and virial.
   array<double> tail_by_type_;
   array<int> types_;

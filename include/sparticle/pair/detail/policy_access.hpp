@@ -25,7 +25,9 @@ struct policy_access {
 
   static const auto& split(const auto& ewald) { return ewald.split_; }
   static double shift(const auto& ewald) { return ewald.shift(); }
-  static auto mesh_box(const auto& pme, const auto& cell) { return pme.mesh_box(cell); }
+  static auto mesh_box(const auto& pme, const auto& cell, const auto& parameters) {
+    return pme.mesh_box(cell, parameters.slab_factor);
+  }
 
   static auto type_parameters(const auto& model, int type) { return model.type_parameters(type); }
   static bool has_tail(const auto& model) { return model.has_tail(); }

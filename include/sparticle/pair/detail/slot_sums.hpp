@@ -73,7 +73,8 @@ struct slot_sums {
   [[nodiscard]] SPARTICLE_DETAIL_INLINE vec4<word> encode(std::size_t slot, vec4<T> value) const {
     if constexpr (fixed) {
       const vec4<T> scaled = join(scales.force * value.xyz(), scales.potential * value.w);
-      if (!(std::abs(scaled.x) + std::abs(scaled.y) + std::abs(scaled.z) + std::abs(scaled.w) < largest_term)) {
+      const T size = std::abs(scaled.x) + std::abs(scaled.y) + std::abs(scaled.z) + std::abs(scaled.w);
+      if (magnitude_bits(size) >= magnitude_bits(largest_term)) {
         status.report(fault::overflow, atom_of[slot]);
         return {};
       }

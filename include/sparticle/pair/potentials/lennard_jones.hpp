@@ -128,8 +128,9 @@ class lennard_jones : detail::model_with_tail {
       detail::require(options.switch_start == 0, "switch_start is ", options.switch_start,
                       ", but this lennard_jones has no switching among its template arguments");
     } else {
-      detail::require(options.switch_start > 0 && options.switch_start < options.cutoff, "switch_start is ",
-                      options.switch_start, "; it must lie between 0 and the cut-off, ", options.cutoff);
+      detail::require(detail::is_positive(options.switch_start) && options.switch_start < options.cutoff,
+                      "switch_start is ", options.switch_start, "; it must lie between 0 and the cut-off, ",
+                      options.cutoff);
     }
     return options;
   }
@@ -137,7 +138,9 @@ class lennard_jones : detail::model_with_tail {
   static void check(const sigma_epsilon& pair, std::size_t first, std::size_t second) {
     const auto repulsion = static_cast<T>(48 * pair.epsilon * std::pow(pair.sigma, 12));
     const bool vanishes = pair.sigma == 0 || pair.epsilon == 0;
-    detail::require(pair.sigma >= 0 && pair.epsilon >= 0 && (vanishes ? repulsion == 0 : std::isnormal(repulsion)),
+    detail::require(detail::is_finite(pair.sigma) && detail::is_finite(pair.epsilon) && pair.sigma >= 0 &&
+                        pair.epsilon >= 0 &&
+                        (vanishes ? repulsion == 0 : detail::is_finite(repulsion) && std::isnormal(repulsion)),
                     "types ", first, " and ", second, " have sigma ", pair.sigma, " and epsilon ", pair.epsilon,
                     "; neither may be negative, and epsilon times sigma^12 must lie in the range of the precision");
   }

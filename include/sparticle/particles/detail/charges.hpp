@@ -76,14 +76,7 @@ class charge_store {
   [[nodiscard]] T* values() noexcept { return values_.data(); }
   [[nodiscard]] word64* largest_bits() noexcept { return largest_bits_.data(); }
 
-  /// The mean of the squares of the finite charges. Waits.
-  [[nodiscard]] double mean_square(const Executor& executor) const {
-    double sum = 0;
-    for (const double charge : to_vector(executor, values_.view().slice(0, size_))) {
-      sum += is_finite(charge) ? charge * charge : 0;
-    }
-    return size_ > 0 ? sum / static_cast<double>(size_) : 0;
-  }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
  private:
   executor_buffer<T, Executor> values_;

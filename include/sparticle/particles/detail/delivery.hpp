@@ -59,6 +59,8 @@ struct deliver_atom {
     if (atom == 0) status.shared->has_energies = false;
     if (!status.open()) {
       if (atom == 0) status.report(fault::stale_graph);
+    } else if (status.shared->mesh_too_coarse) {
+      if (atom == 0) status.report(fault::coarse_mesh);
     } else if (!blames_input()) {
       result = source.result(atom, per_atom);
       if (!is_finite(result.force.x + result.force.y + result.force.z)) status.report(fault::force, atom);

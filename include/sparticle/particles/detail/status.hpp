@@ -10,6 +10,7 @@
 #include <sparticle/core/copy.hpp>
 #include <sparticle/core/detail/atomics.hpp>
 #include <sparticle/core/error.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/vec3.hpp>
 
@@ -20,6 +21,7 @@ enum class fault : std::uint8_t {
   none,
   force,
   overflow,
+  coarse_mesh,
   ran_away,
   outside_slab,
   broken_water,
@@ -37,6 +39,10 @@ enum class fault : std::uint8_t {
       throw atom_error{atom, "its force is not finite; is it too near another atom, or below a table's start?"};
     case fault::overflow:
       throw atom_error{atom, "its force or energy overflows the fixed-point sums; is it too near another atom?"};
+    case fault::coarse_mesh:
+      throw state_error{
+          "PME's mesh is too coarse for the new charges, and a graph cannot choose another; call rebuild(), and "
+          "capture again"};
     case fault::ran_away:
       throw atom_error{atom, "it has moved by more than twice the cut-off since the pair list was rebuilt"};
     case fault::outside_slab:
@@ -64,8 +70,9 @@ enum class fault : std::uint8_t {
 struct status {
   word64 fault;
   unsigned generation;
-  unsigned requests;  ///< Bits by which checked lists ask for a prune or a rebuild.
-  bool has_energies;  ///< Whether the last evaluation summed them.
+  unsigned requests;     ///< Bits by which checked lists ask for a prune or a rebuild.
+  bool has_energies;     ///< Whether the last evaluation summed them.
+  bool mesh_too_coarse;  ///< Whether the charges have changed by more than PME's mesh allows for.
 };
 
 /// A kernel's access to the status. Unless the gate is open, the kernel's other pointers may dangle.
@@ -85,7 +92,8 @@ struct gate {
 inline constexpr double farthest_position = 1e9;
 
 SPARTICLE_DETAIL_INLINE bool within(vec3<double> position, double limit) {
-  return std::abs(position.x) <= limit && std::abs(position.y) <= limit && std::abs(position.z) <= limit;
+  const auto bits = magnitude_bits(limit);
+  return magnitude_bits(position.x) <= bits && magnitude_bits(position.y) <= bits && magnitude_bits(position.z) <= bits;
 }
 
 template <class T>

@@ -11,6 +11,7 @@
 #include <sparticle/core/copy.hpp>
 #include <sparticle/core/detail/atomics.hpp>
 #include <sparticle/core/detail/small_array.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/vec3.hpp>
 #include <sparticle/particles/results.hpp>
@@ -35,7 +36,7 @@ struct exact_total {
   std::int64_t out_of_range;
 
   SPARTICLE_HD void add(double value) {
-    if (!(std::abs(value) < 0x1p255)) {
+    if (!is_finite(value) || std::abs(value) >= 0x1p255) {
       atomic_add(&out_of_range, std::int64_t{1});
       return;
     }

@@ -36,6 +36,7 @@ struct mesh_job {
   double limit;
   const mesh_geometry<T>* geometry;
   vec3<int> points;
+  vec3<double> offset;  ///< Added to fractional positions.
   Window window;
   T* grid;           ///< Charges, and after the solve, potentials.
   vec4<T>* results;  ///< By atom: force and potential.
@@ -49,7 +50,7 @@ struct mesh_job {
       status.report(fault::position, atom);
       return {};
     }
-    const vec3<double> fractional = geometry->cell.to_fractional(position);
+    const vec3<double> fractional = geometry->cell.to_fractional(position) + offset;
     const auto wrap = [](double share, int size) {
       const double place = (share - std::floor(share)) * size;
       return place < size ? place : 0;

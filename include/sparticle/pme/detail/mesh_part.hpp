@@ -30,12 +30,14 @@ class mesh_part {
       : status_{status},
         charges_{charges},
         policy_{policy},
+        parameters_{policy.options().parameters.value_or(pme_parameters{})},
         geometry_{status.executor().template allocate<mesh_geometry<T>>(1)},
         extent_{status.executor().template allocate<word64>(policy.options().slab_factor ? 2 : 0)},
         totals_{status.executor()} {}
 
-  /// Waits. The monitor must have advanced. `atoms_per_cell` may be 0.
-  void configure(const pme_parameters& parameters, std::size_t atoms, double atoms_per_cell) {
+  /// Waits. The monitor must have advanced. `density` is that where the atoms are, or 0 if it is not known. The grid
+  /// is moved by `grid_shift` spacings along each axis.
+  void configure(const pme_parameters& parameters, std::size_t atoms, double density, double grid_shift = 0) {
     const Executor& executor = status_.executor();
     const vec3<int> points{parameters.grid[0], parameters.grid[1], parameters.grid[2]};
     transfer_.reset();
@@ -47,6 +49,8 @@ class mesh_part {
       grids_ = std::make_unique<grids>(executor, parameters.grid);
     }
     parameters_ = parameters;
+    offset_ = {grid_shift / points.x, grid_shift / points.y, grid_shift / points.z};
+    if (box_) place(*box_);
     split_ = {parameters.beta, policy_.cutoff()};
     window_ = window_type{parameters.order};
     atoms_ = atoms;
@@ -54,7 +58,9 @@ class mesh_part {
     for (const int size : parameters.grid) append_deconvolution(window_, size, factors);
     deconvolution_ = to_buffer(executor, factors);
     reserve(executor, results_, atoms);
-    transfer_ = std::make_unique<transfer_type>(executor, points, atoms, atoms_per_cell);
+    const double volume = box_ ? policy_access::mesh_box(policy_, *box_, parameters).volume() : 0;
+    transfer_ =
+        std::make_unique<transfer_type>(executor, points, atoms, density * volume / point_count(parameters.grid));
   }
 
   [[nodiscard]] const Pme& policy() const noexcept { return policy_; }
@@ -74,12 +80,7 @@ class mesh_part {
   void set_box(const box& given) {
     if (box_ == given) return;
     status_.refuse_capture("a change of box");
-    const box cell = policy_access::mesh_box(policy_, given);
-    mesh_geometry<T> geometry{cell, {cell.dual(0).as<T>(), cell.dual(1).as<T>(), cell.dual(2).as<T>()}, -1, 0};
-    for (int axis = 0; axis < 3; ++axis) {
-      if (!given.periodic()[axis]) geometry = {cell, geometry.duals, axis, given.height(axis)};
-    }
-    assign(status_.executor(), geometry_.data(), geometry);
+    place(given);
     box_ = given;
   }
 
@@ -88,16 +89,10 @@ class mesh_part {
                 stage_clock<Executor>& clock) {
     grids_->captured = grids_->captured || lane.capturing();
     const vec3<int> points{parameters_.grid[0], parameters_.grid[1], parameters_.grid[2]};
-    const mesh_job<T, space, window_type> job{status_.gate(),
-                                              positions,
-                                              charges_.view(),
-                                              atoms_,
-                                              farthest_position * policy_.cutoff(),
-                                              geometry_.data(),
-                                              points,
-                                              window_,
-                                              grids_->numbers.data(),
-                                              results_.data()};
+    const mesh_job<T, space, window_type> job{
+        status_.gate(),   positions, charges_.view(), atoms_,  farthest_position * policy_.cutoff(),
+        geometry_.data(), points,    offset_,         window_, grids_->numbers.data(),
+        results_.data()};
     const solve_wave<T, split_type> solve{
         status_.gate(),        geometry_.data(), points,
         deconvolution_.data(), split_,           static_cast<T>(policy_.coulomb_constant()),
@@ -155,10 +150,20 @@ class mesh_part {
           plan{executor, size, numbers.data(), &waves.data()->real_part} {}
   };
 
+  void place(const box& given) {
+    const box cell = policy_access::mesh_box(policy_, given, parameters_);
+    mesh_geometry<T> geometry{cell, {cell.dual(0).as<T>(), cell.dual(1).as<T>(), cell.dual(2).as<T>()}, -1, 0};
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!given.periodic()[axis]) geometry = {cell, geometry.duals, axis, given.height(axis)};
+    }
+    assign(status_.executor(), geometry_.data(), geometry);
+  }
+
   monitor<Executor>& status_;
   const charge_store<Executor, T>& charges_;
   Pme policy_;
   pme_parameters parameters_;
+  vec3<double> offset_{};
   split_type split_{1, 1};
   window_type window_{pme_parameters::lowest_order};
   std::size_t atoms_ = 0;
