@@ -1,6 +1,7 @@
 #include <array>
 #include <cstddef>
 #include <limits>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -21,6 +22,20 @@ static_assert(std::is_convertible_v<sp::host_view<int>, sp::host_view<const int>
 static_assert(!std::is_convertible_v<const std::vector<int>&, sp::host_view<int>>);
 static_assert(!std::is_convertible_v<std::vector<int>&, sp::device_view<int>>);
 static_assert(!std::is_convertible_v<sp::device_view<int>, sp::host_view<int>>);
+
+// No view may outlive the temporary that owns its elements.
+template <class Range>
+concept gives_vectors = requires { sp::xyz(std::declval<Range>()); } || requires { sp::xyzw(std::declval<Range>()); } ||
+                        requires { sp::xyz(std::declval<Range>(), std::declval<Range>(), std::declval<Range>()); };
+template <class Range>
+concept gives_view = requires { std::declval<Range>().view(); } || requires { sp::view{std::declval<Range>()}; };
+static_assert(gives_vectors<sp::host_buffer<float>&> && gives_vectors<sp::host_view<float>> &&
+              gives_vectors<std::span<const float>>);
+static_assert(!gives_vectors<sp::host_buffer<float>> && !gives_vectors<const std::vector<float>> &&
+              !gives_vectors<std::array<float, 3>>);
+static_assert(gives_view<const sp::host_buffer<int>&> && !gives_view<sp::host_buffer<int>>);
+static_assert(!std::is_convertible_v<sp::host_buffer<int>, sp::host_view<int>>);
+
 static_assert(!sp::real<int> && !sp::real<long double>);
 
 BOOST_AUTO_TEST_CASE(any_plain_type_survives_a_round_trip) {

@@ -47,8 +47,9 @@ class buffer {
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] const Deleter& deleter() const noexcept { return owner_.get_deleter(); }
 
-  [[nodiscard]] sparticle::view<T, space> view() noexcept { return {data(), size_}; }
-  [[nodiscard]] sparticle::view<const T, space> view() const noexcept { return {data(), size_}; }
+  [[nodiscard]] sparticle::view<T, space> view() & noexcept { return {data(), size_}; }
+  [[nodiscard]] sparticle::view<const T, space> view() const& noexcept { return {data(), size_}; }
+  void view() const&& = delete;  ///< The view would outlive the array.
 
   /// Gives the array up without freeing it.
   [[nodiscard]] T* release() noexcept {

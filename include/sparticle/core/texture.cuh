@@ -57,7 +57,8 @@ class texture<T, cuda_executor> {
     cudaDestroyTextureObject(view_.object);
   }
 
-  [[nodiscard]] texture_view<T> view() const noexcept { return view_; }
+  [[nodiscard]] texture_view<T> view() const& noexcept { return view_; }
+  void view() const&& = delete;  ///< The view would outlive the table.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
  private:

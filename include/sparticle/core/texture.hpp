@@ -39,7 +39,8 @@ class texture<T, host_executor> {
   texture() = default;
   texture(const host_executor& executor, host_view<const T> values) : values_{to_buffer(executor, values)} {}
 
-  [[nodiscard]] texture_view<T> view() const noexcept { return {values_.data()}; }
+  [[nodiscard]] texture_view<T> view() const& noexcept { return {values_.data()}; }
+  void view() const&& = delete;  ///< The view would outlive the table.
   [[nodiscard]] std::size_t size() const noexcept { return values_.size(); }
 
  private:

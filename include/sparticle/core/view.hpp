@@ -50,9 +50,20 @@ struct range_space<Range> {
 template <contiguous Range>
 using space_of = typename range_space<Range>::type;
 
+/// Like a span, and unlike a container: it frees nothing, and its being constant does not make its elements so.
+template <class Range>
+concept only_points =
+    std::is_trivially_destructible_v<Range> && std::same_as<element_of<Range>, element_of<const Range>>;
+
+/// An argument whose elements are still there after the call: anything but a temporary that owns them.
+template <class Range>
+concept lasting = contiguous<Range> && (std::is_lvalue_reference_v<Range> || only_points<std::remove_cvref_t<Range>>);
+
+/// As with `std::span`, a view of constants may take any temporary, so that a function can be called with one.
 template <class Range, class T, class Space>
-concept viewable_as = contiguous<Range> && std::same_as<space_of<Range>, Space> &&
-                      std::same_as<const element_of<Range>, const T> && std::convertible_to<element_of<Range>*, T*>;
+concept viewable_as =
+    contiguous<Range> && std::same_as<space_of<Range>, Space> && std::same_as<const element_of<Range>, const T> &&
+    std::convertible_to<element_of<Range>*, T*> && (lasting<Range> || std::is_const_v<T>);
 
 }  // namespace detail
 
@@ -95,7 +106,7 @@ class view {
   std::size_t size_ = 0;
 };
 
-template <detail::contiguous Range>
+template <detail::lasting Range>
 view(Range&&) -> view<detail::element_of<Range>, detail::space_of<Range>>;
 
 template <class T>

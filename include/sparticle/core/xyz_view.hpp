@@ -111,20 +111,21 @@ xyz_view<T, device_space> device_xyz(T* x, T* y, T* z, std::size_t size) {
   return detail::separate<device_space>(x, y, z, size);
 }
 
-// NOLINTBEGIN(cppcoreguidelines-missing-std-forward): temporaries are viewed, not consumed
+// NOLINTBEGIN(cppcoreguidelines-missing-std-forward): a temporary view is read, not consumed
 
-/// The same three layouts from containers or views, which know their own size and space.
-template <detail::contiguous Range>
+/// The same three layouts from containers or views, which know their own size and space. A temporary
+/// container is refused, since the view would outlive it.
+template <detail::lasting Range>
 auto xyz(Range&& range) {
   return detail::interleaved(range, 3);
 }
 
-template <detail::contiguous Range>
+template <detail::lasting Range>
 auto xyzw(Range&& range) {
   return detail::interleaved(range, 4);
 }
 
-template <detail::contiguous Range>
+template <detail::lasting Range>
 auto xyz(Range&& x, Range&& y, Range&& z) {
   detail::require(x.size() == y.size() && x.size() == z.size(), "the x, y and z arrays have ", x.size(), ", ", y.size(),
                   " and ", z.size(), " elements");
