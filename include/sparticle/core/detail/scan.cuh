@@ -12,6 +12,8 @@ namespace sparticle::detail {
 template <class Call>
 void with_scratch(const cuda_executor& executor, stream_ordered_buffer<char>& scratch, const char* what,
                   const Call& call) {
+  // CUB would take an error that the caller has dealt with long ago for one of its own. It clears it in any case.
+  cudaGetLastError();
   std::size_t bytes = 0;
   check(call(nullptr, bytes), what);
   reserve(executor, scratch, bytes + 1, bytes / 4);  // Never null, which would only ask for the size again.
