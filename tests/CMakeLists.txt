@@ -56,6 +56,7 @@ function(sparticle_add_reference_check name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(fft)
 add_subdirectory(io)
 add_subdirectory(forces)
 add_subdirectory(dynamics)

@@ -6,9 +6,11 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <optional>
 
 #include <sparticle/core/cuda_executor.cuh>
 #include <sparticle/core/error.hpp>
+#include <sparticle/pme/detail/line_fft.cuh>
 #include <sparticle/pme/fft.hpp>
 
 namespace sparticle {
@@ -89,9 +91,41 @@ struct cufft {
   };
 };
 
-template <>
-struct detail::chosen_fft<default_fft, device_space> {
-  using type = cufft;
+namespace detail {
+
+/// The library's own FFT for the grids that it serves, and cuFFT for the rest.
+struct gpu_fft {
+  template <real T>
+  class plan {
+   public:
+    plan(const cuda_executor& executor, std::array<int, 3> grid, T* numbers, T* waves) {
+      if (line_fft<T>::serves(grid)) {
+        own_.emplace(executor, grid, numbers, waves);
+      } else {
+        vendor_.emplace(executor, grid, numbers, waves);
+      }
+    }
+
+    void forward(const cuda_executor& executor) { own_ ? own_->forward(executor) : vendor_->forward(executor); }
+    void backward(const cuda_executor& executor) { own_ ? own_->backward(executor) : vendor_->backward(executor); }
+
+    /// Null for a grid that is left to cuFFT.
+    [[nodiscard]] const line_fft<T>* convolver() const { return own_ ? &*own_ : nullptr; }
+
+    /// Whether a `recorder` sees all of its work.
+    [[nodiscard]] bool recordable() const { return own_.has_value(); }
+
+   private:
+    std::optional<line_fft<T>> own_;
+    std::optional<cufft::plan<T>> vendor_;
+  };
 };
+
+template <>
+struct chosen_fft<default_fft, device_space> {
+  using type = gpu_fft;
+};
+
+}  // namespace detail
 
 }  // namespace sparticle

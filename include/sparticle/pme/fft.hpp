@@ -18,7 +18,7 @@ concept fft_policy = std::constructible_from<typename Fft::template plan<T>, con
                        plan.backward(executor);
                      };
 
-/// cuFFT on the GPU and FFTW on the host.
+/// FFTW on the host. On the GPU, the library's own kernels for small and medium grids, and cuFFT for the rest.
 struct default_fft {};
 
 namespace detail {
