@@ -9,6 +9,7 @@
 
 #include <sparticle/core/buffer.hpp>
 #include <sparticle/core/detail/check.cuh>
+#include <sparticle/core/detail/recorder.cuh>
 #include <sparticle/core/memory.cuh>
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/stream.cuh>
@@ -87,19 +88,27 @@ class cuda_executor : public detail::executor_base {
 
   /// Either side may be host or device memory. Does not wait.
   void copy_bytes(const void* from, void* to, std::size_t bytes) const {
-    if (bytes > 0) detail::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copy memory");
+    if (bytes == 0) return;
+    if (auto* const recorder = detail::recorder::of(stream())) return recorder->copy(stream(), from, to, bytes);
+    detail::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copy memory");
   }
 
   /// Does not wait.
   void zero_bytes(void* to, std::size_t bytes) const {
-    if (bytes > 0) detail::check(cudaMemsetAsync(to, 0, bytes, stream()), "clear device memory");
+    if (bytes == 0) return;
+    if (auto* const recorder = detail::recorder::of(stream())) return recorder->clear(stream(), to, bytes);
+    detail::check(cudaMemsetAsync(to, 0, bytes, stream()), "clear device memory");
   }
 
   /// Waits for all that has been queued on the stream.
-  void synchronize() const { detail::check(cudaStreamSynchronize(stream()), "wait for a stream"); }
+  void synchronize() const {
+    if (detail::recorder::of(stream()) != nullptr) throw state_error{"a graph cannot hold a call that waits"};
+    detail::check(cudaStreamSynchronize(stream()), "wait for a stream");
+  }
 
   /// Whether the stream is being captured into a graph.
   [[nodiscard]] bool capturing() const {
+    if (detail::recorder::of(stream()) != nullptr) return true;
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     detail::check(cudaStreamIsCapturing(stream(), &status), "query a stream");
     return status != cudaStreamCaptureStatusNone;

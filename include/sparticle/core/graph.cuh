@@ -3,11 +3,11 @@
 #include <cuda_runtime.h>
 
 #include <concepts>
-#include <memory>
 #include <utility>
 
 #include <sparticle/core/cuda_executor.cuh>
 #include <sparticle/core/detail/check.cuh>
+#include <sparticle/core/detail/recorder.cuh>
 
 namespace sparticle {
 
@@ -15,7 +15,8 @@ namespace sparticle {
 class graph {
  public:
   /// Records, without running it, what `work()` queues on the executor's stream. Stream priorities are kept. If
-  /// `work` throws, the capture ends and the stream is usable again.
+  /// `work` throws, the capture ends and the stream is usable again. This is CUDA's stream capture: it does not work on
+  /// the legacy default stream, and no thread may call `cudaDeviceSynchronize` while it lasts.
   template <std::invocable Work>
   graph(cuda_executor executor, Work&& work) : executor_{std::move(executor)} {
     detail::check(cudaStreamBeginCapture(executor_.stream(), cudaStreamCaptureModeThreadLocal), "begin a capture");
@@ -28,11 +29,7 @@ class graph {
       throw;
     }
     detail::check(cudaStreamEndCapture(executor_.stream(), &captured), "end a capture");
-    cudaGraphExec_t handle = nullptr;
-    const cudaError_t status = cudaGraphInstantiate(&handle, captured, cudaGraphInstantiateFlagUseNodePriority);
-    cudaGraphDestroy(captured);
-    detail::check(status, "instantiate a graph");
-    handle_.reset(handle);
+    handle_ = detail::instantiate(detail::graph_nodes{captured});
   }
 
   /// Queues the recorded work on the executor's stream. Does not wait.
@@ -41,11 +38,8 @@ class graph {
   [[nodiscard]] cudaGraphExec_t get() const noexcept { return handle_.get(); }
 
  private:
-  struct destroy {
-    void operator()(cudaGraphExec_t handle) const noexcept { cudaGraphExecDestroy(handle); }
-  };
   cuda_executor executor_;
-  std::unique_ptr<CUgraphExec_st, destroy> handle_;
+  detail::ready_graph handle_;
 };
 
 }  // namespace sparticle

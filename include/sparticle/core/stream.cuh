@@ -6,6 +6,7 @@
 #include <memory>
 
 #include <sparticle/core/detail/check.cuh>
+#include <sparticle/core/detail/recorder.cuh>
 
 namespace sparticle {
 
@@ -61,10 +62,16 @@ class event {
   [[nodiscard]] cudaEvent_t get() const noexcept { return handle_.get(); }
 
   /// Marks all that `on` has queued so far. Does not wait.
-  void record(cudaStream_t on) const { detail::check(cudaEventRecord(get(), on), "record an event"); }
+  void record(cudaStream_t on) const {
+    if (auto* const recorder = detail::recorder::of(on)) return recorder->mark(get(), on);
+    detail::check(cudaEventRecord(get(), on), "record an event");
+  }
 
   /// Holds later work on `waiter` back until the marked work is done. The host does not wait.
-  void block(cudaStream_t waiter) const { detail::check(cudaStreamWaitEvent(waiter, get()), "order two streams"); }
+  void block(cudaStream_t waiter) const {
+    if (auto* const recorder = detail::recorder::of(get())) return recorder->wait(waiter, get());
+    detail::check(cudaStreamWaitEvent(waiter, get()), "order two streams");
+  }
 
   /// Waits for the marked work.
   void synchronize() const { detail::check(cudaEventSynchronize(get()), "wait for an event"); }

@@ -38,6 +38,7 @@ void launch(const cuda_executor& executor, launch_shape shape, void (*kernel)(Pa
   config.blockDim = dim3{static_cast<unsigned>(shape.threads)};
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = executor.stream();
+  if (recorder* const recording = recorder::of(config.stream)) return recording->launch(config, kernel, arguments...);
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
 

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <cuda_runtime.h>
+
 #include <map>
 
-#include <sparticle/core/graph.cuh>
+#include <sparticle/core/cuda_executor.cuh>
+#include <sparticle/core/detail/recorder.cuh>
 #include <sparticle/dynamics/detail/replay.hpp>
 
 namespace sparticle::detail {
 
-/// Captures each kind of work once for a generation of the calculator, and then replays its graph.
+/// Records each kind of work once for a generation of the calculator, and then replays its graph. The work must
+/// consist of the library's own launches, copies and clears.
 template <>
 class replayer<cuda_executor> {
  public:
@@ -15,11 +19,17 @@ class replayer<cuda_executor> {
   void run(const cuda_executor& executor, int key, unsigned generation, const Work& work) {
     if (generation != generation_) graphs_.clear();
     generation_ = generation;
-    graphs_.try_emplace(key, executor, work).first->second.launch();
+    ready_graph& graph = graphs_[key];
+    if (!graph) {
+      recorder recording{executor.stream()};
+      work();
+      graph = recording.finish();
+    }
+    check(cudaGraphLaunch(graph.get(), executor.stream()), "launch a graph");
   }
 
  private:
-  std::map<int, graph> graphs_;
+  std::map<int, ready_graph> graphs_;
   unsigned generation_ = 0;
 };
 
