@@ -5,11 +5,8 @@
 #include <memory_resource>
 #include <new>
 
-#if defined(_OPENMP)
-#include <omp.h>
-#endif
-
 #include <sparticle/core/buffer.hpp>
+#include <sparticle/core/detail/threads.hpp>
 #include <sparticle/core/error.hpp>
 #include <sparticle/core/portable.hpp>
 
@@ -34,20 +31,22 @@ struct host_executor_options {
   std::pmr::memory_resource* memory = nullptr;  ///< Must outlive all that is allocated from it. Null: the heap.
 };
 
-/// Runs work on the CPU, done by the time each call returns: on OpenMP's threads, or on one without OpenMP.
+/// Runs work on the CPU, done by the time each call returns: on OpenMP's threads, or on one if the source that made
+/// the executor was built without OpenMP.
 class host_executor : public detail::executor_base {
  public:
   using space = host_space;
   using deleter = host_deleter;
 
-  host_executor() : host_executor{host_executor_options{}} {}
+  template <class Threads = detail::threads_of_this_source>
+  host_executor() : host_executor{host_executor_options{}, Threads{}} {}
 
-  explicit host_executor(host_executor_options options)
-      : memory_{options.memory != nullptr ? options.memory : std::pmr::new_delete_resource()} {
+  template <class Threads = detail::threads_of_this_source>
+  explicit host_executor(host_executor_options options, Threads /*threads*/ = {})
+      : memory_{options.memory != nullptr ? options.memory : std::pmr::new_delete_resource()},
+        threads_{Threads::count(options.threads)},
+        run_{Threads::run} {
     detail::require(options.threads >= 0, "the thread count is ", options.threads, "; it must be 0 or more");
-#if defined(_OPENMP)
-    threads_ = options.threads > 0 ? options.threads : omp_get_max_threads();
-#endif
   }
 
   [[nodiscard]] int threads() const noexcept { return threads_; }
@@ -81,8 +80,13 @@ class host_executor : public detail::executor_base {
   friend bool operator==(const host_executor& /*a*/, const host_executor& /*b*/) noexcept { return true; }
 
  private:
+  friend void run_parts(const host_executor& executor, int parts, detail::part_call call) {
+    executor.run_(parts, call);
+  }
+
   std::pmr::memory_resource* memory_;
-  int threads_ = 1;
+  int threads_;
+  void (*run_)(int parts, detail::part_call call);
 };
 
 }  // namespace sparticle

@@ -3,6 +3,7 @@
 // The loops of the host back end. loops.cuh has the same for CUDA, so that code written against them serves both.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <exception>
 #include <vector>
@@ -15,22 +16,20 @@ namespace sparticle::detail {
 /// Cuts [0, size) into `parts` even ranges and calls `work(part, begin, end)` for each, in parallel. What a part
 /// throws is rethrown here.
 template <class Work>
-void for_each_part(int parts, std::size_t size, const Work& work) {
+void for_each_part(const host_executor& executor, int parts, std::size_t size, const Work& work) {
   const auto edge = [&](int part) { return size * static_cast<std::size_t>(part) / static_cast<std::size_t>(parts); };
   std::exception_ptr failure;
-#if defined(_OPENMP)
-#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
-#endif
-  for (int part = 0; part < parts; ++part) {
+  std::atomic_flag failed;
+  const auto one_part = [&](int part) {
     try {
       work(part, edge(part), edge(part + 1));
     } catch (...) {
-#if defined(_OPENMP)
-#pragma omp critical(sparticle_failure)
-#endif
-      failure = std::current_exception();
+      if (!failed.test_and_set()) failure = std::current_exception();
     }
-  }
+  };
+  using one_part_type = decltype(one_part);
+  run_parts(executor, parts,
+            {[](const void* call, int part) { (*static_cast<one_part_type*>(call))(part); }, &one_part});
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -42,7 +41,7 @@ inline int parts_for(const host_executor& executor, std::size_t size, std::size_
 /// Calls `body(i)` for each i below `size`, in any order.
 template <class Body>
 void for_each(const host_executor& executor, std::size_t size, const Body& body) {
-  for_each_part(parts_for(executor, size), size, [&](int, std::size_t begin, std::size_t end) {
+  for_each_part(executor, parts_for(executor, size), size, [&](int, std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) body(i);
   });
 }
@@ -54,7 +53,7 @@ void sum_each(const host_executor& executor, std::size_t size, const Body& body,
   constexpr int most_parts = 256;
   small_array<small_array<double, Count>, most_parts> partials;
   const int parts = static_cast<int>(std::clamp<std::size_t>(size / 1024, 1, most_parts));
-  for_each_part(parts_for(executor, size), parts, [&](int, std::size_t first, std::size_t last) {
+  for_each_part(executor, parts_for(executor, size), parts, [&](int, std::size_t first, std::size_t last) {
     for (std::size_t part = first; part < last; ++part) {
       small_array<double, Count> partial{};
       for (std::size_t i = size * part / parts; i < size * (part + 1) / parts; ++i) body(i, partial);

@@ -52,7 +52,7 @@ class product_plan<T, Index, host_executor> {
   void multiply(const product_call<T>& call) {
     const auto entries = static_cast<std::size_t>(a_.entries);
     const int parts = parts_for(executor_, entries, 16384);
-    for_each_part(parts, entries, [&](int part, std::size_t begin, std::size_t end) {
+    for_each_part(executor_, parts, entries, [&](int part, std::size_t begin, std::size_t end) {
       const auto row_at = [&](std::size_t k) {
         return first_at_least<Index>(a_.offsets, 0, a_.rows, static_cast<Index>(k));
       };

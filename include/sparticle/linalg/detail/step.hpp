@@ -57,7 +57,7 @@ void run_step(const host_executor& executor, std::size_t size, Step work, step_s
   constexpr int most_parts = 256;
   small_array<typename Step::totals, most_parts> partials;
   const int parts = std::min(parts_for(executor, size, 8192), most_parts);
-  for_each_part(parts, size, [&](int part, std::size_t begin, std::size_t end) {
+  for_each_part(executor, parts, size, [&](int part, std::size_t begin, std::size_t end) {
     const Step mine = work;
     typename Step::totals partial{};
     for (std::size_t i = begin; i < end; ++i) mine(i, partial);

@@ -77,14 +77,15 @@ void search_cluster(const search_job<T>& job, const list_item& item) {
 
 template <real T>
 void search(const host_executor& executor, const search_job<T>& job) {
-  for_each_part(parts_for(executor, job.clusters, 16), job.clusters, [&](int, std::size_t begin, std::size_t end) {
-    for (std::size_t cluster = begin; cluster < end; ++cluster) {
-      list_item item = job.empty_item(static_cast<int>(cluster));
-      if (job.seeks_owned()) search_cluster(job, item);
-      item.of_ghosts = 1;
-      if (job.seeks_ghosts()) search_cluster(job, item);
-    }
-  });
+  for_each_part(executor, parts_for(executor, job.clusters, 16), job.clusters,
+                [&](int, std::size_t begin, std::size_t end) {
+                  for (std::size_t cluster = begin; cluster < end; ++cluster) {
+                    list_item item = job.empty_item(static_cast<int>(cluster));
+                    if (job.seeks_owned()) search_cluster(job, item);
+                    item.of_ghosts = 1;
+                    if (job.seeks_ghosts()) search_cluster(job, item);
+                  }
+                });
 }
 
 template <real T>
@@ -107,7 +108,7 @@ void prune_item(const prune_job<T>& job, std::size_t index) {
 template <real T>
 void prune(const host_executor& executor, const prune_job<T>& job) {
   const std::size_t items = job.outer.counts->items;
-  for_each_part(parts_for(executor, items, 16), items, [&](int, std::size_t begin, std::size_t end) {
+  for_each_part(executor, parts_for(executor, items, 16), items, [&](int, std::size_t begin, std::size_t end) {
     for (std::size_t index = begin; index < end; ++index) prune_item(job, index);
   });
 }

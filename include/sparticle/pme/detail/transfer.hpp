@@ -32,7 +32,7 @@ class grid_transfer<host_executor, T, Summation> {
   void spread(const host_executor& executor, const Job& job) {
     const std::size_t plane = job.grid_size() / job.points.x;
     const int parts = std::min(parts_for(executor, job.atoms, 256), job.points.x);
-    for_each_part(parts, job.points.x, [&](int, std::size_t begin, std::size_t end) {
+    for_each_part(executor, parts, job.points.x, [&](int, std::size_t begin, std::size_t end) {
       std::fill(job.grid + begin * plane, job.grid + end * plane, T{0});
       const auto owned = [&](std::size_t offset) { return offset >= begin * plane && offset < end * plane; };
       for (const placed_atom& atom : placed_.view()) {
