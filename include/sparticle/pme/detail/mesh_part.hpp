@@ -61,6 +61,7 @@ class mesh_part {
     const double volume = box_ ? policy_access::mesh_box(policy_, *box_, parameters).volume() : 0;
     transfer_ =
         std::make_unique<transfer_type>(executor, points, atoms, density * volume / point_count(parameters.grid));
+    tabulate_factors();
   }
 
   [[nodiscard]] const Pme& policy() const noexcept { return policy_; }
@@ -82,6 +83,7 @@ class mesh_part {
     status_.refuse_capture("a change of box");
     place(given);
     box_ = given;
+    tabulate_factors();
   }
 
   /// On `lane`, which may be another stream than the monitor's. Does not wait.
@@ -93,10 +95,6 @@ class mesh_part {
         status_.gate(),   positions, charges_.view(), atoms_,  farthest_position * policy_.cutoff(),
         geometry_.data(), points,    offset_,         window_, grids_->numbers.data(),
         results_.data()};
-    const solve_wave<T, split_type> solve{
-        status_.gate(),        geometry_.data(), points,
-        deconvolution_.data(), split_,           static_cast<T>(policy_.coulomb_constant()),
-        grids_->waves.data()};
     const bool with_totals = level != output_level::forces;
     const bool with_moments = with_totals || policy_.options().slab_factor;
     if (with_moments) {
@@ -109,12 +107,7 @@ class mesh_part {
       clock.run("mesh: sort", [&] { transfer_->template sort<order.value>(lane, job); });
       clock.run("mesh: spread", [&] { transfer_->template spread<order.value>(lane, job); });
     });
-    clock.run("mesh: FFTs", [&] { grids_->plan.forward(lane); });
-    clock.run("mesh: solve", [&] {
-      if (with_totals) sum_each<mesh_total::energy + 1>(lane, grids_->waves.size(), solve, totals_.view());
-      if (!with_totals) for_each(lane, grids_->waves.size(), solve);
-    });
-    clock.run("mesh: FFTs", [&] { grids_->plan.backward(lane); });
+    charges_to_potential(lane, with_totals, clock);
     with_order(parameters_.order, [&](auto order) {
       clock.run("mesh: gather", [&] { transfer_->template gather<order.value>(lane, job); });
     });
@@ -136,19 +129,55 @@ class mesh_part {
   }
 
  private:
+  static constexpr bool may_convolve = requires(typename fft_type::template plan<T> plan) { plan.convolver(); };
+
   using transfer_type = grid_transfer<Executor, T, Summation>;
 
   struct grids {
     executor_buffer<T, Executor> numbers;
     executor_buffer<wave<T>, Executor> waves;
     typename fft_type::template plan<T> plan;
+    executor_buffer<T, Executor> factors;  ///< By wave, if the plan can apply them itself; else empty.
     bool captured = false;
 
     grids(const Executor& executor, std::array<int, 3> size)
         : numbers{executor.template allocate<T>(std::size_t{1} * size[0] * size[1] * size[2] + 3)},
           waves{executor.template allocate<wave<T>>(std::size_t{1} * size[0] * size[1] * (size[2] / 2 + 1))},
-          plan{executor, size, numbers.data(), &waves.data()->real_part} {}
+          plan{executor, size, numbers.data(), &waves.data()->real_part} {
+      if constexpr (may_convolve)
+        factors = executor.template allocate<T>(plan.convolver() != nullptr ? waves.size() : 0);
+    }
   };
+
+  [[nodiscard]] solve_wave<T, split_type> solver() const {
+    return {status_.gate(),        geometry_.data(), {parameters_.grid[0], parameters_.grid[1], parameters_.grid[2]},
+            deconvolution_.data(), split_,           static_cast<T>(policy_.coulomb_constant()),
+            grids_->waves.data()};
+  }
+
+  /// The factors follow the parameters and the box.
+  void tabulate_factors() {
+    if constexpr (may_convolve) {
+      if (!transfer_ || !box_) return;
+      for_each(status_.executor(), grids_->factors.size(),
+               tabulate_factor<T, split_type>{solver(), grids_->factors.data()});
+    }
+  }
+
+  /// Turns the grid of charges into that of the potential, in place.
+  void charges_to_potential(const Executor& lane, bool with_totals, stage_clock<Executor>& clock) {
+    if constexpr (may_convolve) {
+      if (!with_totals && !grids_->factors.empty()) {
+        return clock.run("mesh: FFTs", [&] { grids_->plan.convolver()->convolve(lane, grids_->factors.data()); });
+      }
+    }
+    clock.run("mesh: FFTs", [&] { grids_->plan.forward(lane); });
+    clock.run("mesh: solve", [&] {
+      if (with_totals) sum_each<mesh_total::energy + 1>(lane, grids_->waves.size(), solver(), totals_.view());
+      if (!with_totals) for_each(lane, grids_->waves.size(), solver());
+    });
+    clock.run("mesh: FFTs", [&] { grids_->plan.backward(lane); });
+  }
 
   void place(const box& given) {
     const box cell = policy_access::mesh_box(policy_, given, parameters_);

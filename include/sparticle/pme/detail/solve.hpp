@@ -58,8 +58,11 @@ struct solve_wave {
 
   template <bool WithTotals>
   SPARTICLE_DETAIL_INLINE void solve(std::size_t index, sums_type* sums) const {
-    if (!status.open()) return;
-    const wave<T> charge = waves[index];
+    if (status.open()) waves[index] = potential_of<WithTotals>(waves[index], index, sums);
+  }
+
+  template <bool WithTotals>
+  SPARTICLE_DETAIL_INLINE wave<T> potential_of(wave<T> charge, std::size_t index, sums_type* sums) const {
     const auto half = static_cast<unsigned>(points.z / 2 + 1);
     const unsigned row = static_cast<unsigned>(index) / half;
     const auto rows = static_cast<unsigned>(points.y);
@@ -72,13 +75,24 @@ struct solve_wave {
     const spectrum<T> smooth = split.fourier(dot(k, k));
     const T green = T(4 * pi) * coulomb_constant / static_cast<T>(geometry->cell.volume()) * inverse_k2 *
                     deconvolution[at.x] * deconvolution[points.x + at.y] * deconvolution[points.x + points.y + at.z];
-    waves[index] = {green * smooth.value * charge.real_part, green * smooth.value * charge.imaginary_part};
     if constexpr (WithTotals) {
       // Off the plane z = 0, a wave also stands for its mirror image.
       const T strength = (at.z > 0 ? green : green / 2) * (square(charge.real_part) + square(charge.imaginary_part));
       (*sums)[mesh_total::energy] += strength * smooth.value;
       add_outer_product(*sums, 2 * strength * (smooth.slope - smooth.value * inverse_k2) * k, k);
     }
+    return {green * smooth.value * charge.real_part, green * smooth.value * charge.imaginary_part};
+  }
+};
+
+/// Tabulates what the solve multiplies each wave by, for an FFT that does so between its two directions.
+template <real T, ewald_split Split>
+struct tabulate_factor {
+  solve_wave<T, Split> solve;
+  T* factors;
+
+  SPARTICLE_HD void operator()(std::size_t index) const {
+    factors[index] = solve.template potential_of<false>({1, 0}, index, nullptr).real_part;
   }
 };
 
