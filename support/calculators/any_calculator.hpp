@@ -2,6 +2,7 @@
 
 // Calculators behind one interface, so that each is compiled once for all programs and tests.
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -41,6 +42,7 @@ class any_calculator {
   [[nodiscard]] virtual const Executor& executor() const = 0;
   [[nodiscard]] virtual bool recordable() const = 0;
   [[nodiscard]] virtual unsigned generation() const = 0;
+  [[nodiscard]] virtual std::uint64_t revision() const = 0;
   [[nodiscard]] virtual std::optional<sp::pme_parameters> parameters() const = 0;
 };
 

@@ -47,6 +47,7 @@ class erased final : public any_calculator<Executor> {
   [[nodiscard]] const Executor& executor() const override { return inner_.executor(); }
   [[nodiscard]] bool recordable() const override { return inner_.recordable(); }
   [[nodiscard]] unsigned generation() const override { return inner_.generation(); }
+  [[nodiscard]] std::uint64_t revision() const override { return inner_.revision(); }
   [[nodiscard]] std::optional<sp::pme_parameters> parameters() const override { return inner_.parameters(); }
 
  private:

@@ -189,6 +189,7 @@ BOOST_AUTO_TEST_CASE(a_measurement_is_of_the_simulations_own_atoms_and_lists) {
   run.calculator.compute(sp::xyz(others.get<sp::field::position<float>>()), given.box, {.energies = true});
   BOOST_TEST(std::abs(run.calculator.energies().total() / expected - 1) > 1e-4);
   BOOST_TEST(std::abs(run.simulation.measure().potential / expected - 1) < 1e-6);
+  run.calculator.set_list_options({});
   run.simulation.run(30);
   run.simulation.check();
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -304,6 +305,29 @@ BOOST_AUTO_TEST_CASE(a_run_goes_on_rightly_whatever_was_done_with_its_calculator
   };
   BOOST_TEST(after(weaker, [&](auto& calculator) { calculator.set_topology(weaker.topology); }) < 1e-9);
   BOOST_TEST(after(drop(), [&](auto& calculator) { calculator.set_list_options({}); }) < 1e-9);
+
+  const executor on;
+  const auto halves = sp::to_buffer(on, weaker.topology.charges);
+  BOOST_TEST(after(weaker, [&](auto& calculator) { calculator.set_charges(halves); }) < 1e-9);
+  auto shuffled = weaker.positions;
+  std::rotate(shuffled.begin(), shuffled.begin() + 30, shuffled.end() - 1);
+  const auto others = sp::to_buffer(on, shuffled);
+  BOOST_TEST(after(drop(), [&](auto& calculator) { calculator.rebuild(sp::xyz(others), weaker.box); }) < 1e-9);
+}
+
+BOOST_AUTO_TEST_CASE(lists_are_chosen_again_for_new_charges) {
+  auto given = drop();
+  given.model.epsilon[0] /= 1000;  // So that the charges decide.
+  auto uncharged = given;
+  uncharged.topology.charges.assign(given.topology.size(), 0);
+  const support::running_system<double, executor> expected{{}, given, water_options()};
+  support::running_system<double, executor> run{{}, uncharged, water_options()};
+  const auto buffer = [](const auto& each) { return each.simulation.lists().inner_buffer.value_or(0); };
+  BOOST_TEST(std::abs(buffer(run) / buffer(expected) - 1) > 0.1);
+  const auto charges = sp::to_buffer(run.executor, given.topology.charges);
+  run.calculator->set_charges(charges);
+  run.simulation.run(1);
+  BOOST_TEST(std::abs(buffer(run) / buffer(expected) - 1) < 0.01);
 }
 
 #if defined(__CUDACC__)

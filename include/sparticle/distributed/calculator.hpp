@@ -39,6 +39,7 @@ class distributed_calculator {
   template <class... Fields>
     requires detail::one_of<field::position<T>, Fields...> && detail::one_of<field::id, Fields...>
   void repartition(particle_set<Executor, Fields...>& atoms, const box& cell) {
+    engine_->note_use();
     guard([&] { engine_->repartition(atoms, cell); });
   }
 
@@ -52,11 +53,13 @@ class distributed_calculator {
   /// per-atom energies or potentials. With scheduled lists and the IPC transport, it waits for other ranks' host
   /// threads but for no GPU.
   void compute(input_vectors<space> positions, const box& cell, const force_outputs<space>& outputs) {
+    engine_->note_use();
     guard([&] { engine_->compute(positions, cell, outputs); });
   }
 
   /// For scheduled lists, right before a `compute` with the same positions. Does not wait.
   void prune(input_vectors<space> positions, const box& cell) {
+    engine_->note_use();
     guard([&] { engine_->prune(positions, cell); });
   }
 
@@ -71,11 +74,13 @@ class distributed_calculator {
   }
 
   void set_list_options(const list_options& lists) {
+    engine_->note_use();
     guard([&] { engine_->set_list_options(lists); });
   }
 
   /// Has the next repartition choose PME's parameters again, unless they were given.
   void retune() {
+    engine_->note_use();
     guard([&] { engine_->retune(); });
   }
 

@@ -59,6 +59,7 @@ class distributed_simulation {
   void run(std::int64_t steps) {
     engine_.ranks().guard([&] {
       detail::require(steps >= 0, "the number of steps is ", steps, "; it must be 0 or more");
+      if (engine_.take_use()) evaluate_afresh(false);
       for (const std::int64_t last = step_ + steps; step_ < last;) {
         const std::int64_t stop = std::min(last, control_->next_stop(step_));
         for (bool first = true; step_ < stop; first = false) advance(first);
@@ -110,12 +111,18 @@ class distributed_simulation {
   }
 
   /// This rank's atoms, for reading. Valid until the next call that is not const.
-  [[nodiscard]] view<const std::int64_t, space> ids() const { return atoms_.template get<field::id>(); }
-  [[nodiscard]] view<const vec3<T>, space> positions() const {
+  [[nodiscard]] view<const std::int64_t, space> ids() const& { return atoms_.template get<field::id>(); }
+  [[nodiscard]] view<const vec3<T>, space> positions() const& {
     return shifted() ? shown_.view().slice(0, atoms_.size()) : atoms_.template get<position>();
   }
-  [[nodiscard]] view<const vec3<T>, space> velocities() const { return atoms_.template get<velocity>(); }
-  [[nodiscard]] view<const vec3<T>, space> forces() const noexcept { return forces_.view(); }
+  [[nodiscard]] view<const vec3<T>, space> velocities() const& { return atoms_.template get<velocity>(); }
+  [[nodiscard]] view<const vec3<T>, space> forces() const& noexcept { return forces_.view(); }
+
+  // The views would outlive a temporary.
+  void ids() const&& = delete;
+  void positions() const&& = delete;
+  void velocities() const&& = delete;
+  void forces() const&& = delete;
 
   [[nodiscard]] std::int64_t step() const noexcept { return step_; }
   [[nodiscard]] const list_options& lists() const noexcept { return lists_; }
@@ -259,6 +266,7 @@ class distributed_simulation {
 
   /// Assumes nothing about what the caller has done with the calculator meanwhile.
   void evaluate_afresh(bool measuring) {
+    engine_.take_use();
     check_steps();
     use(lists_);
     repartition();

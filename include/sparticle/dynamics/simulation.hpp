@@ -78,10 +78,8 @@ class simulation {
     places_.set_cutoff(cutoff, start, moving);
     integrator_ = std::make_unique<verlet<T, Executor>>(bodies_, verlet_options{options.time_step, cutoff / 2});
     if (!options.lists) {
-      tuner_ = std::make_unique<detail::list_tuner<Executor, T>>(
-          executor,
-          detail::list_planner{pairs, atoms, moving, options.time_step, detail::thermal_energy(options), options.drift},
-          moving);
+      moving_ = moving;
+      tuner_ = std::make_unique<detail::list_tuner<Executor, T>>(executor, planner_for(pairs, atoms), moving);
     }
     lists_ = options.lists ? *options.lists : tuner_->first_choice();
     if (extra_) probe_extra_forces(cutoff / 100);
@@ -102,7 +100,7 @@ class simulation {
     detail::require(steps >= 0, "the number of steps is ", steps, "; it must be 0 or more");
     require_whole_step();
     if (steps == 0) return;
-    if (left_ != calculator_state()) evaluate_afresh(false);
+    if (left_ != calculator_.revision()) evaluate_afresh(false);
     for (const std::int64_t last = step_ + steps; step_ < last;) {
       mid_step_ = true;
       const std::int64_t stop = std::min(last, control_.next_stop(step_));
@@ -113,7 +111,7 @@ class simulation {
       control_.apply(step_, stepped(), xyz(velocities_), xyz(forces_));
     }
     places_.unwrap();
-    left_ = calculator_state();
+    leave_calculator();
   }
 
   /// Energies, temperature and pressure now, from a new list and one more evaluation. Waits.
@@ -140,9 +138,14 @@ class simulation {
   }
 
   // In the executor's memory and order. Positions are never wrapped, so far out T rounds them; the steps do not suffer.
-  [[nodiscard]] view<const vec3<T>, space> positions() const noexcept { return places_.unwrapped(); }
-  [[nodiscard]] view<const vec3<T>, space> velocities() const noexcept { return velocities_.view(); }
-  [[nodiscard]] view<const vec3<T>, space> forces() const noexcept { return forces_.view(); }
+  [[nodiscard]] view<const vec3<T>, space> positions() const& noexcept { return places_.unwrapped(); }
+  [[nodiscard]] view<const vec3<T>, space> velocities() const& noexcept { return velocities_.view(); }
+  [[nodiscard]] view<const vec3<T>, space> forces() const& noexcept { return forces_.view(); }
+
+  // The views would outlive a temporary.
+  void positions() const&& = delete;
+  void velocities() const&& = delete;
+  void forces() const&& = delete;
 
   [[nodiscard]] std::int64_t step() const noexcept { return step_; }
 
@@ -158,8 +161,9 @@ class simulation {
 
   [[nodiscard]] xyz_view<T, space> stepped() { return xyz(places_.stepped()); }
 
-  /// Changes whenever the calculator is given something else to compute.
-  [[nodiscard]] unsigned calculator_state() const { return calculator_.generation(); }
+  [[nodiscard]] detail::list_planner planner_for(const pair_description& pairs, const topology& atoms) const {
+    return {pairs, atoms, moving_, options_.time_step, detail::thermal_energy(options_), options_.drift};
+  }
 
   void require_whole_step() const {
     if (mid_step_)
@@ -202,18 +206,34 @@ class simulation {
     places_.renew(step_);
     if (tuner_) tuner_->start(places_.stepped());
     age_ = 0;
-    detail::naming_the_step(step_, [&] { calculator_.rebuild(stepped(), box_); });
+    const auto search = [&] { detail::naming_the_step(step_, [&] { calculator_.rebuild(stepped(), box_); }); };
+    search();
+    if (!owes_plan_ || step_ < next_plan_) return;
+
+    // Stronger charges need wider buffers. A plan takes milliseconds, so it does not follow each of many changes.
+    const pair_description pairs = calculator_.describe_pairs();
+    use(tuner_->replan(planner_for(pairs, {.types = pairs.types, .charges = pairs.charges})));
+    owes_plan_ = false;
+    next_plan_ = step_ + 1000;
+    search();
   }
 
   /// Assumes nothing about what the caller has done with the calculator meanwhile.
   void evaluate_afresh(bool measuring) {
-    if (std::exchange(left_, std::nullopt) != calculator_state()) use(lists_);
+    if (left_ && left_ != calculator_.revision()) owes_plan_ = tuner_ != nullptr;
+    // New list options change the generation, and cost the graphs. So they are set only if they may have been replaced.
+    if (!std::exchange(left_, std::nullopt) || generation_ != calculator_.generation()) use(lists_);
     rebuild();
     evaluate(measuring);
     if (watch_) watch_->review();
     places_.unwrap();
     detail::naming_the_step(step_, [&] { calculator_.check(); });
-    left_ = calculator_state();
+    leave_calculator();
+  }
+
+  void leave_calculator() {
+    left_ = calculator_.revision();
+    generation_ = calculator_.generation();
   }
 
   /// Takes the steps up to the next prune or rebuild, and at most `most`. The first after a whole step has half a kick.
@@ -282,8 +302,12 @@ class simulation {
   executor_buffer<std::int64_t, Executor> device_step_;
   std::unique_ptr<detail::list_tuner<Executor, T>> tuner_;
   list_options lists_;
-  int age_ = 0;                   ///< Steps since the last rebuild.
-  std::optional<unsigned> left_;  ///< The calculator's state as this simulation left it, if the forces go with it.
+  int age_ = 0;                        ///< Steps since the last rebuild.
+  std::optional<std::uint64_t> left_;  ///< The calculator's revision as this simulation left it, with valid forces.
+  unsigned generation_ = 0;            ///< Its generation then.
+  body_description moving_;            ///< Kept only to choose lists.
+  bool owes_plan_ = false;             ///< The caller may have changed the forces that the lists were chosen for.
+  std::int64_t next_plan_ = 0;
   bool mid_step_ = false;
   detail::replayer<Executor> graphs_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -40,7 +41,8 @@ class force_calculator {
   [[nodiscard]] energy_terms energies();
 
   /// The same as one element in the executor's memory, for the caller's kernels. The address never changes.
-  [[nodiscard]] view<const energy_terms, space> energies_view() const noexcept { return engine_->results().terms(); }
+  [[nodiscard]] view<const energy_terms, space> energies_view() const& noexcept { return engine_->results().terms(); }
+  void energies_view() const&& = delete;  ///< The view would outlive a temporary.
 
   /// Waits, and throws what the kernels have found since the last check.
   void check();
@@ -55,6 +57,10 @@ class force_calculator {
 
   /// A captured graph is valid until this number changes. Replaying it after that is an error.
   [[nodiscard]] unsigned generation() const noexcept { return engine_->status().generation(); }
+
+  /// Changes with every call that gives the calculator positions, atoms, charges or settings. So a caller that shares
+  /// it can tell whether anyone else has used it.
+  [[nodiscard]] std::uint64_t revision() const noexcept { return revision_; }
 
   /// Replaces the atoms' count, order, types, charges and special pairs. Waits.
   void set_topology(const topology& atoms);
@@ -71,7 +77,7 @@ class force_calculator {
   /// PME's present parameters, once they are given or chosen.
   [[nodiscard]] std::optional<pme_parameters> parameters() const;
 
-  /// What `choose_lists` needs to know. An evaluation or a rebuild must have come first.
+  /// What `choose_lists` needs to know. An evaluation or a rebuild must have come first. Waits.
   [[nodiscard]] pair_description describe_pairs() const;
 
   /// `compute`, with its stages timed one after the other instead of side by side. Waits.
@@ -91,6 +97,7 @@ class force_calculator {
   friend detail::calculator_access;
 
   std::unique_ptr<detail::engine<Executor, Model, Coulomb, Summation>> engine_;
+  std::uint64_t revision_ = 0;
 };
 
 // Defined apart from the class, so that `extern template` spares a source file the kernels.
@@ -106,6 +113,7 @@ template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::compute(input_vectors<space> positions, const box& cell,
                                            const force_outputs<space>& outputs) {
   detail::stage_clock<E> off;
+  ++revision_;
   engine_->compute(positions, cell, outputs, off);
 }
 
@@ -114,6 +122,7 @@ std::vector<stage_time> force_calculator<E, M, C, S>::profile(input_vectors<spac
                                                               const force_outputs<space>& outputs) {
   engine_->status().refuse_capture("profile()");
   detail::stage_clock<E> clock{engine_->status().executor()};
+  ++revision_;
   engine_->compute(positions, cell, outputs, clock);
   check();
   return clock.times();
@@ -131,31 +140,37 @@ void force_calculator<E, M, C, S>::check() {
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::rebuild(input_vectors<space> positions, const box& cell) {
+  ++revision_;
   engine_->rebuild(positions, cell);
 }
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::prune(input_vectors<space> positions, const box& cell) {
+  ++revision_;
   engine_->prune(positions, cell);
 }
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::set_topology(const topology& atoms) {
+  ++revision_;
   engine_->set_topology(atoms);
 }
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::set_charges(input_scalars<space> charges) {
+  ++revision_;
   engine_->set_charges(charges);
 }
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::set_list_options(const list_options& lists) {
+  ++revision_;
   engine_->set_list_options(lists);
 }
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::retune() {
+  ++revision_;
   engine_->retune();
 }
 

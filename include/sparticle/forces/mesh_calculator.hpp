@@ -43,7 +43,8 @@ class mesh_calculator {
 
   /// Waits.
   [[nodiscard]] energy_terms energies();
-  [[nodiscard]] view<const energy_terms, space> energies_view() const noexcept { return parts_->results.terms(); }
+  [[nodiscard]] view<const energy_terms, space> energies_view() const& noexcept { return parts_->results.terms(); }
+  void energies_view() const&& = delete;  ///< The view would outlive a temporary.
 
   /// Waits.
   void check();

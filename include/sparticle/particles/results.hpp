@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include <sparticle/core/portable.hpp>
 #include <sparticle/particles/arrays.hpp>
@@ -57,6 +58,8 @@ struct pair_description {
   std::function<double(double, int, int)> van_der_waals{};  ///< The energy at a distance, for two types.
   std::function<double(double)> coulomb{};                  ///< The same for two unit charges.
   double density = 0;                                       ///< Around the atoms, at the last rebuild.
+  std::vector<int> types{};                                 ///< By atom, as the calculator has them,
+  std::vector<double> charges{};                            ///< as are these.
 };
 
 /// One row of a calculator's `profile`.

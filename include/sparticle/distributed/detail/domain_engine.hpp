@@ -176,6 +176,12 @@ class domain_engine {
   /// Among the owned atoms.
   [[nodiscard]] const std::vector<water_molecule>& waters() const noexcept { return waters_; }
 
+  /// Notes a call that a simulation has not made itself, and that may have changed the domains or their lists.
+  void note_use() noexcept { used_ = true; }
+
+  /// Whether there has been such a call since this was last asked.
+  bool take_use() noexcept { return std::exchange(used_, false); }
+
   /// Changes whenever any rank's atoms do.
   [[nodiscard]] unsigned generation() const noexcept { return generation_; }
 
@@ -378,6 +384,7 @@ class domain_engine {
   box pruned_box_;
   int exceptions_ = std::uncaught_exceptions();
   unsigned generation_ = 0;
+  bool used_ = false;
   bool partitioned_ = false;
   bool prune_nonlocal_ = false;
   bool has_energies_ = false;

@@ -63,6 +63,12 @@ class list_tuner {
 
   [[nodiscard]] list_options first_choice() const { return planner_.choose(); }
 
+  /// The options for other pair terms, if atoms go as far as they did.
+  [[nodiscard]] list_options replan(list_planner planner) {
+    planner_ = std::move(planner);
+    return planner_.choose(planned_);
+  }
+
   /// At each rebuild.
   void start(positions_type positions) { sparticle::copy(executor_, positions, start_); }
 

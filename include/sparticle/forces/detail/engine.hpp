@@ -77,6 +77,7 @@ class engine {
     has_topology_ = mesh_ready_ = has_forces_ = false;
     if constexpr (has_mesh) watch_.note_change();
     size_ = atoms.size();
+    types_ = atoms.types;
     charges_.reset(status_, atoms.charges);
     each_list([&](auto& part, positions_type) { part.reset(atoms); });
     if constexpr (has_sites) sites_.reset(links);
@@ -185,7 +186,8 @@ class engine {
   [[nodiscard]] pair_description describe_pairs() {
     if (!pairs_.list().built() || (has_mesh && !mesh_ready_))
       throw state_error{"describe_pairs() needs rebuild() first"};
-    pair_description profile;
+    const auto charges = to_vector(status_.executor(), view<const T, space>{charges_.view().values, size_});
+    pair_description profile{.types = types_, .charges = {charges.begin(), charges.end()}};
     each_list([&](auto& part, positions_type) { part.describe(profile); });
     return profile;
   }
@@ -400,6 +402,7 @@ class engine {
   double cutoff_;
   list_settings settings_;
   std::size_t size_ = 0;
+  std::vector<int> types_;
   bool has_topology_ = false;
   bool mesh_ready_ = false;
   bool has_forces_ = false;  ///< Whether the parts still hold an evaluation's forces.
