@@ -111,6 +111,7 @@ int run(const request& asked, const Executor& executor) {
                 {"iterations", result.iterations},
                 {"residual", result.residual},
                 {"relative_residual", result.relative_residual},
+                {"scaled_residual", result.scaled_residual},
                 {"rhs", asked.rhs.value_or("A times a vector of ones, since --rhs is not given")},
                 {"first_guess", "0"},
                 {"solver", asked.solver},

@@ -84,6 +84,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(penalty_rows_do_not_hide_the_rest, T, precisions) 
         const solved found = attempt<T>(on, which, with, given);
         BOOST_TEST(found.status == solver_status::converged);
         BOOST_TEST(relative_error(found.x, exact) < solved_within<T>);
+        BOOST_TEST(found.scaled_residual < solved_within<T>);
         BOOST_TEST(found.iterations < 1000);
       });
     }

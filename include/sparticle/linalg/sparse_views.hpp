@@ -27,8 +27,7 @@ struct lasting_view : view<T, Space> {
   SPARTICLE_HD lasting_view(T* data, std::size_t size) : view<T, Space>{data, size} {}
 
   template <viewable_as<T, Space> Range>
-    requires((std::is_lvalue_reference_v<Range> || std::is_trivially_destructible_v<Range>) &&
-             !std::same_as<std::remove_cvref_t<Range>, lasting_view>)
+    requires(lasting<Range> && !std::same_as<std::remove_cvref_t<Range>, lasting_view>)
   lasting_view(Range&& range)  // NOLINT(cppcoreguidelines-missing-std-forward): a temporary view is read, not consumed
       : view<T, Space>{first_element(range), range.size()} {}
 };

@@ -378,6 +378,8 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     now.result.status = status;
     now.result.residual = norms.plain;
     now.result.relative_residual = norms.plain / now.test.sizes.b;
+    now.result.scaled_residual =
+        now.test.can_scale() ? norms.scaled / now.test.sizes.scaled_b : now.result.relative_residual;
     this->executor().synchronize();
     if (now.result.converged()) this->trust_work_vectors();
     return std::move(now.result);

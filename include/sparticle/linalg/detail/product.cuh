@@ -48,7 +48,7 @@ class product_plan<T, Index, cuda_executor> {
     } else if (policy_ == product_policy::automatic) {
       policy_ = choose(longest_row, options.allow_copy == true);
     } else if (policy_ == product_policy::sliced) {
-      sliced_.build(executor_, a_, std::numeric_limits<double>::infinity());
+      sliced_.build(executor_, a_, std::numeric_limits<double>::max());
     }
 
     if (policy_ == product_policy::balanced) {

@@ -47,6 +47,8 @@ struct solver_result {
   /// If asked for: the first residual's norm, then the method's own estimate after each iteration.
   std::vector<double> history{};
 
+  double scaled_residual = 0;  ///< The relative residual with each row divided by its size.
+
   [[nodiscard]] bool converged() const { return status == solver_status::converged; }
 };
 
