@@ -10,7 +10,7 @@ if nvidia-smi -L >/dev/null 2>&1; then
   if command -v nvcc >/dev/null; then
     cuda=ON steps=20000
   else
-    echo "There is a GPU but no nvcc, so this runs on the host. The GPU needs the CUDA Toolkit 13."
+    echo "There is a GPU but no nvcc, so this runs on the host. The GPU needs the CUDA Toolkit 12.4 or later."
   fi
 fi
 cmake -S . -B build-demo -G Ninja -DSPARTICLE_CUDA=$cuda -DSPARTICLE_TESTS=OFF -DSPARTICLE_WERROR=OFF >/dev/null

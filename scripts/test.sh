@@ -5,14 +5,15 @@
 # Usage: scripts/test.sh [MODE] [CTEST_ARGUMENT...]
 #   (none)         in build/
 #   --sanitize     the host back end under ASan and UBSan, in build-sanitize/
-#   --exhaustive   only the headers and the clients, in full and for sm_75, sm_80, sm_90 and sm_120, in build-exhaustive/
+#   --exhaustive   only the headers and the clients, in full and for sm_75, sm_80, sm_90 and sm_120, in build-exhaustive/;
+#                  then compiles them with CUDA 12.4: the nvcc at SPARTICLE_OLDEST_NVCC, or else one from micromamba
 #   --memcheck, --racecheck, --initcheck, --synccheck
 #                  the GPU tests under that tool of compute-sanitizer, in build/
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-folder=build options=() target=all tool=
-case ${1:-} in
+mode=${1:-} folder=build options=() target=all tool=
+case $mode in
   --help) sed -n '2,/^set/s/^# \?//p' scripts/test.sh; exit ;;
   --sanitize) folder=build-sanitize options=(-DSPARTICLE_SANITIZE=ON -DSPARTICLE_CUDA=OFF); shift ;;
   --exhaustive)
@@ -44,3 +45,17 @@ fi
 cmake -S . -B $folder -G Ninja -DSPARTICLE_GPU_LAUNCHER="$launcher" "${options[@]}"
 cmake --build $folder --target $target --parallel "$(nproc)"
 ctest --test-dir $folder --output-on-failure "$@"
+
+if [ "$mode" = --exhaustive ]; then
+  oldest=${SPARTICLE_OLDEST_NVCC:-$PWD/$folder/cuda-12.4/bin/nvcc}
+  if [ -z "${SPARTICLE_OLDEST_NVCC:-}" ] && [ ! -x "$oldest" ]; then
+    if ! command -v micromamba >/dev/null; then
+      echo "To check CUDA 12.4, set SPARTICLE_OLDEST_NVCC to its nvcc, or install micromamba, which can fetch it." >&2
+      exit 1
+    fi
+    micromamba create --yes --quiet --prefix "${oldest%/bin/nvcc}" --channel conda-forge cuda-version=12.4 \
+      cuda-nvcc-tools cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl libcufft-dev libcusparse-dev
+  fi
+  cmake -S . -B $folder/oldest -G Ninja -DCMAKE_CUDA_COMPILER="$oldest" -DCMAKE_CUDA_ARCHITECTURES=80
+  cmake --build $folder/oldest --target headers_cuda clients_cuda --parallel "$(nproc)"
+fi
