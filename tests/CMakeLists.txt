@@ -65,6 +65,7 @@ add_subdirectory(linalg)
 add_subdirectory(operators)
 add_subdirectory(particles)
 add_subdirectory(distributed)
+add_subdirectory(guest)
 if(NOT SPARTICLE_SANITIZE)  # These are about compiling.
   add_custom_target(from_outside)  # The clients and the headers' checks.
   add_subdirectory(compatibility)

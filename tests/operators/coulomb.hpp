@@ -14,7 +14,7 @@ struct coulomb_fixture : poisoned_executor {
   template <class T>
   coulomb<T> placed(const material& given, const sp::pme<T>& policy) {
     coulomb<T> a{on, given.model.widths, policy};
-    a.set_positions(sp::xyz(sp::to_buffer(on, given.positions)), given.cell);
+    a.set_positions(sp::xyz(named(sp::to_buffer(on, given.positions))), given.cell);
     return a;
   }
 
@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(misuse_is_named_and_leaves_the_operator_usable) {
   given.model.widths.assign(24, 0);
   coulomb<float> a{on, given.model.widths, policy};
   const auto place = [&](const points& positions, const sp::box& cell) {
-    a.set_positions(sp::xyz(sp::to_buffer(on, positions)), cell);
+    a.set_positions(sp::xyz(named(sp::to_buffer(on, positions))), cell);
   };
   numbers q = random_charges(24, 5);
   BOOST_CHECK_EXCEPTION(potentials(a, q), sp::state_error, says("set_positions()"));

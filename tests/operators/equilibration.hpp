@@ -30,7 +30,7 @@ struct equilibration_fixture : poisoned_executor {
   equilibrium solve(Equilibrator&& solver, const material& given) {  // NOLINT(cppcoreguidelines-missing-std-forward)
     auto charges = on.allocate<double>(solver.size());
     auto forces = on.allocate<point>(solver.size());
-    const auto result = solver.compute(sp::xyz(sp::to_buffer(on, given.positions)), given.cell,
+    const auto result = solver.compute(sp::xyz(named(sp::to_buffer(on, given.positions))), given.cell,
                                        {.charges = charges, .forces = sp::xyz(forces)});
     return {result, sp::to_vector(on, charges), sp::to_vector(on, forces)};
   }
@@ -187,8 +187,8 @@ BOOST_AUTO_TEST_CASE(a_warm_start_saves_iterations_and_follows_new_electronegati
   warm.set_electronegativities(sp::to_buffer(on, given.model.electronegativities));
   const equilibrium expected = cold(100);
   auto forces = sp::to_buffer(on, expected.forces);
-  const auto added =
-      warm.compute(sp::xyz(sp::to_buffer(on, given.positions)), given.cell, {.forces = sp::xyz(forces), .add = true});
+  const auto added = warm.compute(sp::xyz(named(sp::to_buffer(on, given.positions))), given.cell,
+                                  {.forces = sp::xyz(forces), .add = true});
   BOOST_TEST(std::abs(added.energy - expected.energy) < 1e-9);
   BOOST_TEST(std::abs(added.chemical_potential - expected.chemical_potential) < 1e-9);
   BOOST_TEST(norm(sp::to_vector(on, forces)[5] - 2.0 * expected.forces[5]) < 1e-9);

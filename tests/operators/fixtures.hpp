@@ -25,6 +25,12 @@ using dense::numbers;
 using dense::point;
 using dense::points;
 
+/// Lets a temporary buffer be viewed until the end of the statement.
+template <class Buffer>
+const Buffer& named(const Buffer& buffer) {
+  return buffer;  // NOLINT(bugprone-return-const-ref-from-parameter)
+}
+
 class dice {
  public:
   explicit dice(unsigned seed) : bits_{seed} {}

@@ -183,7 +183,7 @@ BOOST_AUTO_TEST_CASE(a_list_shrinks_to_nothing_and_grows_again) {
   list<double> found{on, {.cutoff = 1}};
   for (const auto& [atoms, width] : {std::pair{200, 1.0}, {0, 1.0}, {1, 1.0}, {200, 0.15}, {300, 1.0}}) {
     const points positions = dice{5}.positions(cell, atoms, width);
-    found.build(sp::xyz(sp::to_buffer(on, positions)), cell);
+    found.build(sp::xyz(named(sp::to_buffer(on, positions))), cell);
     BOOST_TEST((sorted(pairs_of(found)) == dense::pairs(positions, cell, 1)));
     BOOST_TEST(found.displacements().empty());
   }
@@ -198,12 +198,12 @@ BOOST_AUTO_TEST_CASE(bad_input_is_named_and_leaves_the_list_usable) {
   for (const double bad : {std::nan(""), std::numeric_limits<double>::infinity(), -1e30}) {
     found.build(sp::xyz(good), cell);
     positions[41].x = positions[17].z = bad;
-    BOOST_CHECK_EXCEPTION(found.build(sp::xyz(sp::to_buffer(on, positions)), cell), sp::atom_error,
+    BOOST_CHECK_EXCEPTION(found.build(sp::xyz(named(sp::to_buffer(on, positions))), cell), sp::atom_error,
                           says("atom 17: its position is not finite"));
     BOOST_TEST(found.pair_count() == 0U);
   }
   positions[41].x = positions[17].z = 0.9e9;
-  BOOST_CHECK_EXCEPTION(found.build(sp::xyz(sp::to_buffer(on, positions)), sp::box::cubic(1)), sp::atom_error,
+  BOOST_CHECK_EXCEPTION(found.build(sp::xyz(named(sp::to_buffer(on, positions))), sp::box::cubic(1)), sp::atom_error,
                         says("atom 17: wrapping it"));
   const auto batch = [&](const std::vector<sp::box>& cells, const std::vector<int>& sizes) {
     found.build(sp::xyz(good), cells, sizes);
@@ -231,7 +231,7 @@ BOOST_AUTO_TEST_CASE(a_cell_as_thin_as_its_rounding_is_refused_at_once) {
   for (const sp::box& cell :
        {sp::box{{1e-7, 0, 0}, {3.70000005, 1, 0}, {0, 0, 1}}, sp::box{{1e-17, 0, 0}, {0.37, 1, 0}, {0, 0, 1}}}) {
     list<double> found{on, {.cutoff = 1}};
-    BOOST_CHECK_EXCEPTION(found.build(sp::xyz(sp::to_buffer(on, points(1))), cell), sp::invalid_argument,
+    BOOST_CHECK_EXCEPTION(found.build(sp::xyz(named(sp::to_buffer(on, points(1)))), cell), sp::invalid_argument,
                           says("images"));
   }
 }
@@ -242,7 +242,7 @@ BOOST_AUTO_TEST_CASE(a_matrix_sums_the_images_of_each_pair) {
        {std::pair{sp::box::orthorhombic({0.7, 1.6, 30}), false}, {sp::box::orthorhombic({0.7, 4, 4}), true}}) {
     const points positions = dice{8}.positions(cell, 40);
     list<T> found{on, {.cutoff = 1, .half = half, .displacements = true}};
-    found.build(sp::xyz(sp::to_buffer(on, positions)), cell);
+    found.build(sp::xyz(named(sp::to_buffer(on, positions))), cell);
     std::map<std::pair<int, int>, double> exact;
     for (const dense::pair& each : dense::pairs(positions, cell, 1)) {
       const int i = each[0];

@@ -103,6 +103,18 @@ SPARTICLE_HD bool is_nan(T x) {
   return magnitude_bits(x) > infinity_bits<T>;
 }
 
+/// NaN, as a value that the compiler cannot reason away under -ffast-math.
+template <real T>
+SPARTICLE_HD T not_a_number() {
+  auto bits = static_cast<decltype(magnitude_bits(T{}))>(infinity_bits<T> | infinity_bits<T> >> 1);
+#if !defined(__CUDA_ARCH__)
+  asm("" : "+r"(bits));
+#endif
+  T value = 0;
+  memcpy(&value, &bits, sizeof(T));
+  return value;
+}
+
 /// Whether x is finite and above 0.
 SPARTICLE_HD inline bool is_positive(double x) { return is_finite(x) && x > 0; }
 

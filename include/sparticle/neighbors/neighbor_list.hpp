@@ -64,14 +64,20 @@ class neighbor_list {
   // The views hold until the next build. Those that the options leave out are empty, as all are before a build.
 
   /// Row i has the pairs from `offsets()[i]` up to `offsets()[i + 1]`.
-  [[nodiscard]] view<const std::int64_t, space> offsets() const { return offsets_.view().slice(0, offset_count_); }
-  [[nodiscard]] view<const int, space> neighbors() const { return neighbors_.view().slice(0, pairs_); }
-  [[nodiscard]] view<const vec3<int>, space> shifts() const {
+  [[nodiscard]] view<const std::int64_t, space> offsets() const& { return offsets_.view().slice(0, offset_count_); }
+  [[nodiscard]] view<const int, space> neighbors() const& { return neighbors_.view().slice(0, pairs_); }
+  [[nodiscard]] view<const vec3<int>, space> shifts() const& {
     return shifts_.view().slice(0, options_.shifts ? pairs_ : 0);
   }
-  [[nodiscard]] view<const vec3<T>, space> displacements() const {
+  [[nodiscard]] view<const vec3<T>, space> displacements() const& {
     return displacements_.view().slice(0, options_.displacements ? pairs_ : 0);
   }
+
+  // The views would outlive a temporary.
+  void offsets() const&& = delete;
+  void neighbors() const&& = delete;
+  void shifts() const&& = delete;
+  void displacements() const&& = delete;
 
  private:
   template <class Element>

@@ -64,20 +64,23 @@ class particle_set {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   /// Valid until the next `resize`.
-  [[nodiscard]] view_type view() {
+  [[nodiscard]] view_type view() & {
     return std::apply([&](auto&... arrays) { return view_type{arrays.data()..., size_}; }, arrays_);
   }
 
   /// One field's array. Valid until the next `resize`.
   template <detail::one_of<Fields...> Field>
-  [[nodiscard]] auto get() {
+  [[nodiscard]] auto get() & {
     return view().template get<Field>();
   }
 
   template <detail::one_of<Fields...> Field>
-  [[nodiscard]] sparticle::view<const typename Field::value_type, typename Executor::space> get() const {
+  [[nodiscard]] sparticle::view<const typename Field::value_type, typename Executor::space> get() const& {
     return const_cast<particle_set&>(*this).template get<Field>();
   }
+
+  template <class Field>
+  void get() const&& = delete;  ///< The view would outlive a temporary.
 
   /// Keeps the atoms that there are, even if it fails; new ones are uninitialised. Does not wait.
   void resize(std::size_t size) {

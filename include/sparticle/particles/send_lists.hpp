@@ -74,7 +74,8 @@ class send_lists {
   [[nodiscard]] const std::vector<vec3<int>>& shifts() const noexcept { return shifts_; }
 
   /// All lists, end to end.
-  [[nodiscard]] view<const int, space> indices() const { return indices_.view().slice(0, size()); }
+  [[nodiscard]] view<const int, space> indices() const& { return indices_.view().slice(0, size()); }
+  void indices() const&& = delete;  ///< The view would outlive a temporary.
   [[nodiscard]] std::size_t size() const noexcept {
     return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0});
   }

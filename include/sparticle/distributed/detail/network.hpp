@@ -24,6 +24,10 @@
 
 namespace sparticle::detail {
 
+/// May travel as bytes. With g++ 15's library, nvcc denies that a `std::optional` is trivially copyable as a whole.
+template <class T>
+concept sendable = std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>;
+
 inline void check_mpi(int status, const char* what) {
   if (status == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING> cause{};
@@ -178,7 +182,7 @@ class network {
 
   template <class T>
   [[nodiscard]] T broadcast(const T& value, int root) {
-    static_assert(std::is_trivially_copyable_v<T>);
+    static_assert(sendable<T>);
     return collective(std::vector{value}, [&](std::vector<T>& one, MPI_Request* request) {
       return MPI_Ibcast(one.data(), sizeof(T), MPI_BYTE, root, handle_, request);
     })[0];
@@ -187,7 +191,7 @@ class network {
   /// Every rank's value, on every rank.
   template <class T>
   [[nodiscard]] std::vector<T> gather_everywhere(const T& value) {
-    static_assert(std::is_trivially_copyable_v<T>);
+    static_assert(sendable<T>);
     return collective(std::vector<T>(size_, value), [&](std::vector<T>& all, MPI_Request* request) {
       return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), sizeof(T), MPI_BYTE, handle_, request);
     });
@@ -197,7 +201,7 @@ class network {
   template <class T>
   [[nodiscard]] std::vector<std::vector<T>> exchange(std::vector<std::vector<T>> outgoing, const std::vector<int>& to,
                                                      const std::vector<int>& from) {
-    static_assert(std::is_trivially_copyable_v<T>);
+    static_assert(sendable<T>);
     struct mail {
       std::vector<std::vector<T>> out, in;
       std::vector<std::size_t> out_sizes, in_sizes;

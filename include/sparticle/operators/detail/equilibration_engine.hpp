@@ -33,7 +33,7 @@ struct deliver_charge {
   equilibration_outputs<Space> outputs;
 
   SPARTICLE_HD void operator()(std::size_t atom) const {
-    constexpr T nan = NAN;
+    const auto nan = not_a_number<T>();
     if (outputs.charges.given) outputs.charges.store(atom, charges != nullptr ? charges[atom] : nan, false);
     if (charges == nullptr && outputs.forces.x.given) outputs.forces.store(atom, vec3<T>{nan, nan, nan}, false);
   }
@@ -147,7 +147,7 @@ class equilibration_engine {
       if (choices < 2) solve_again();
     }
     if (!usable(result)) {
-      constexpr double nan = NAN;
+      const auto nan = not_a_number<double>();
       for_each(coulomb_.executor(), size(), deliver_charge<T, space>{nullptr, outputs});
       coulomb_.check();
       return {result, nan, nan, nan, {nan, nan, nan, nan, nan, nan}};

@@ -9,6 +9,7 @@
 #include <cstddef>
 
 #include <sparticle/core/detail/atomics.hpp>
+#include <sparticle/core/math.hpp>
 #include <sparticle/linalg/detail/step.hpp>
 #include <sparticle/particles/arrays.hpp>
 #include <sparticle/pme/detail/solve.hpp>
@@ -63,7 +64,7 @@ struct add_mesh_potential : Store {
 
   SPARTICLE_HD void operator()(std::size_t atom, typename Store::totals& sums) const {
     const T potential = product[atom] + mesh.result(atom, true).potential;
-    Store::operator()(atom, mesh.status.failed() ? T(NAN) : potential, sums);
+    Store::operator()(atom, mesh.status.failed() ? not_a_number<T>() : potential, sums);
   }
 };
 

@@ -111,7 +111,7 @@ struct slot_sums {
     const auto decode = [&](word value, T scale) {
       if constexpr (fixed) {
         if (value > largest_sum || value < -largest_sum) status.report(fault::overflow, atom_of[slot]);
-        return value > largest_sum || value < -largest_sum ? T(NAN) : static_cast<T>(value) / scale;
+        return value > largest_sum || value < -largest_sum ? not_a_number<T>() : static_cast<T>(value) / scale;
       } else {
         return value;
       }

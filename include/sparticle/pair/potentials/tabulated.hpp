@@ -34,7 +34,10 @@ struct tabulated_terms {
     const T per_length = inverse_span * static_cast<T>(p.pieces);
     const T place = (r2 * inverse_r - start) * per_length;
     const value_and_slope<T> energy = evaluate_pieces(table, p.first_piece, p.pieces, place);
-    return {p.first_piece == 0 ? 0 : place < 0 ? T(NAN) : -energy.slope * per_length * inverse_r, energy.value};
+    return {p.first_piece == 0 ? 0
+            : place < 0        ? not_a_number<T>()
+                               : -energy.slope * per_length * inverse_r,
+            energy.value};
   }
 };
 

@@ -52,7 +52,7 @@ struct deliver_atom {
   const T* charges;
 
   SPARTICLE_HD void operator()(std::size_t atom) const {
-    constexpr T nan = NAN;
+    const auto nan = not_a_number<T>();
     const bool per_atom = outputs.atom_energies.given || outputs.potentials.given;
     atom_result<T> result{{nan, nan, nan}, nan, nan};
     T energy = nan;
@@ -84,7 +84,7 @@ struct deliver_terms {
   energy_terms* terms;
 
   SPARTICLE_HD void operator()(std::size_t /*index*/) const {
-    constexpr double nan = NAN;
+    const auto nan = not_a_number<double>();
     energy_terms sum;
     if (status.open() && !status.failed()) {
       source.add_terms(sum);

@@ -55,7 +55,7 @@ struct exact_total {
   }
 
   [[nodiscard]] SPARTICLE_HD double value() const {
-    double sum = out_of_range == 0 ? 0 : NAN;
+    double sum = out_of_range == 0 ? 0 : not_a_number<double>();
     for (int digit = digits - 1; digit >= 0; --digit) {
       sum += std::ldexp(static_cast<double>(words[digit]), lowest_bit + 32 * digit);
     }

@@ -1,0 +1,76 @@
+// A program's own streams, threads and CUDA errors must not disturb the library, nor the library them.
+
+#include <atomic>
+#include <cstddef>
+#include <thread>
+
+#include "support/dynamics.hpp"
+#include "support/workloads.hpp"
+#include "tests/support/backend.hpp"
+
+namespace {
+
+__global__ void do_nothing() {}
+
+/// A grid of 24 points goes to the library's own FFT and into graphs; one of 26 goes to cuFFT.
+support::vectors positions_after_steps(const sp::cuda_executor& gpu, int grid, int steps) {
+  support::system water = support::water_box(1);
+  water.model.coulomb.parameters = {.beta = 2.8, .grid = {grid, grid, grid}, .order = 5};
+  support::running_system<double, sp::cuda_executor> run{
+      gpu,
+      water,
+      {.time_step = 0.002, .temperature = 300, .boltzmann_constant = sp::units::boltzmann_kj, .drift = 1e-4}};
+  run.simulation.run(steps);
+  run.simulation.check();
+  return run.positions();
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(a_simulation_runs_on_the_default_streams) {
+  for (const int grid : {24, 26}) {
+    const support::vectors expected = positions_after_steps(sp::cuda_executor{}, grid, 30);
+    for (cudaStream_t stream : {cudaStream_t{}, cudaStreamLegacy, cudaStreamPerThread}) {
+      BOOST_TEST(support::relative_error(positions_after_steps(sp::cuda_executor{stream}, grid, 30), expected) < 1e-9);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(another_thread_may_use_the_default_stream_and_wait_for_the_device,
+                     *boost::unit_test::precondition(tests::not_brief)) {
+  cudaStream_t blocking = nullptr;  // This kind of stream is ordered with the default one.
+  BOOST_TEST_REQUIRE(cudaStreamCreate(&blocking) == cudaSuccess);
+  for (const int grid : {24, 26}) {
+    const support::vectors expected = positions_after_steps(sp::cuda_executor{}, grid, 60);
+    std::atomic<int> rounds = 0;
+    std::atomic<int> failures = 0;
+    {
+      const std::jthread other{[&](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); ++rounds) {
+          do_nothing<<<1, 1>>>();
+          if (cudaGetLastError() != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess) ++failures;
+        }
+      }};
+      for (const sp::cuda_executor& gpu : {sp::cuda_executor{}, sp::cuda_executor{blocking}}) {
+        BOOST_TEST(support::relative_error(positions_after_steps(gpu, grid, 60), expected) < 1e-9);
+      }
+    }
+    BOOST_TEST(rounds > 10);
+    BOOST_TEST(failures == 0);
+  }
+  BOOST_TEST(cudaStreamDestroy(blocking) == cudaSuccess);
+}
+
+BOOST_AUTO_TEST_CASE(an_error_that_the_caller_has_handled_is_not_ours) {
+  const sp::cuda_executor gpu;
+  const support::system water = support::water_box(1);
+  const auto forces = [&](bool after_failure) {
+    const auto calculator = support::make_standard<double>(gpu, water);
+    void* huge = nullptr;
+    if (after_failure) BOOST_TEST_REQUIRE(cudaMalloc(&huge, std::size_t{1} << 50) == cudaErrorMemoryAllocation);
+    return support::evaluate(gpu, *calculator, water.positions, water.box).forces;
+  };
+  const support::vectors found = forces(true);
+  BOOST_TEST(support::relative_error(found, forces(false)) < 1e-10);
+  BOOST_TEST(cudaGetLastError() == cudaSuccess);
+}
