@@ -1,6 +1,7 @@
 // Solves A x = b for a matrix in a Matrix Market file.
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -140,10 +141,15 @@ int main(int argc, char** argv) {
   options.option("--restart", asked.solver_options.restart, "The basis vectors that gmres keeps");
   options.option("--shift", asked.factor_options.relative_shift,
                  "For ic0 and ilu0: the fraction by which to enlarge the diagonal");
+  auto size_limit = static_cast<std::int64_t>(asked.file_options.size_limit);
+  options.option("--size-limit", size_limit,
+                 "The most rows or columns of a matrix with less than an entry for every 16");
   options.flag("--decimal-comma", asked.file_options.decimal_comma, "The files write numbers as 1,5");
   options.flag("--describe", asked.describe, "Print the matrix's size and norms, and solve nothing");
   options.flag("--json", asked.json, "Print JSON");
   return options.run(argc, argv, [&] {
+    sp::detail::require(size_limit >= 0, "--size-limit is ", size_limit, "; it must be 0 or more");
+    asked.file_options.size_limit = static_cast<std::size_t>(size_limit);
     return support::with_backend(options, [&]<class T>(const auto& executor, T) { return run<T>(asked, executor); });
   });
 }

@@ -44,6 +44,12 @@ class Solve(unittest.TestCase):
         self.assertEqual((self.folder / "x.mtx").read_text(), before)
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["a.mtx", "b.mtx", "x.mtx"])
 
+    def test_the_size_limit_can_be_raised(self):
+        (self.folder / "a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n1000001 2 1\n1 1 4\n")
+        self.assertIn("--size-limit", self.solve("a.mtx", "--describe", code=2).stderr)
+        self.assertIn("rows: 1000001", self.solve("a.mtx", "--describe", "--size-limit", "1000001").stdout)
+        self.assertIn("--size-limit is -1", self.solve("a.mtx", "--describe", "--size-limit", "-1", code=2).stderr)
+
     def test_it_says_what_it_assumes(self):
         report = json.loads(self.solve("a.mtx", "--json", "--precision", "float").stdout)
         self.assertIn("vector of ones", report["rhs"])

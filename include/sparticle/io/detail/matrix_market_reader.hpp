@@ -81,8 +81,8 @@ class matrix_market_reader {
     constexpr std::size_t rows_per_entry = 16;
     if (std::max(matrix_.rows, matrix_.cols) <= std::max(size_limit_, rows_per_entry * entries)) return;
     in_.fail("a matrix of ", matrix_.rows, " x ", matrix_.cols, " is too large for its ", entries,
-             " entries: the limit is ", size_limit_, " rows or columns (the option size_limit), or ", rows_per_entry,
-             " for each entry");
+             " entries: the limit is ", size_limit_, " rows or columns (the option size_limit, --size-limit), or ",
+             rows_per_entry, " for each entry");
   }
 
   void read_coordinates(std::size_t count) {
