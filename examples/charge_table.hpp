@@ -82,27 +82,88 @@ struct table_layout {
   std::size_t most_cells = 4;
 };
 
-/// The layout that the cells give, if they are headings.
-inline std::optional<table_layout> layout_headed(const sp::detail::scanner& in, std::vector<std::string_view> cells) {
-  constexpr std::array<std::array<std::string_view, 2>, 4> names{
-      {{"type", "atom"}, {"electroneg", "chi"}, {"hard", "eta"}, {"width", "sigma"}}};
-  std::erase_if(cells, [](std::string_view cell) { return cell.starts_with('(') || cell.starts_with('['); });
-  std::array<std::size_t, 4> columns{};
-  std::size_t named = 0;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const auto found = std::ranges::find_if(cells, [&](std::string_view cell) {
-      return std::ranges::any_of(names[i],
-                                 [&](std::string_view name) { return sp::detail::lower_case(cell).starts_with(name); });
-    });
-    columns[i] = static_cast<std::size_t>(found - cells.begin());
-    named += found != cells.end() ? 1 : 0;
+/// A line above the table's rows, which may be its headings.
+class heading_line {
+ public:
+  /// `in` is on the line, or on a comment's text.
+  heading_line(const sp::detail::scanner& in, std::size_t number)
+      : text_{sp::detail::trim(in.line())}, number_{number} {
+    constexpr std::array<std::array<std::string_view, 2>, 4> names{
+        {{"type", "atom"}, {"electroneg", "chi"}, {"hard", "eta"}, {"width", "sigma"}}};
+    std::vector<std::string> cells;
+    for (const std::string_view cell : cells_of(in)) {
+      if (cell.starts_with('(') || cell.starts_with('[')) continue;
+      cells.push_back(sp::detail::lower_case(cell));
+    }
+    layout_.most_cells = cells.size();
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto found = std::ranges::find_if(cells, [&](const std::string& cell) {
+        return std::ranges::any_of(names[i], [&](std::string_view name) { return cell.starts_with(name); });
+      });
+      if (found == cells.end()) continue;
+      ++named_;
+      layout_.columns[i] = static_cast<std::size_t>(found - cells.begin());
+    }
   }
-  if (named == 4) return table_layout{columns, cells.size()};
-  if (named > 1) {
-    in.fail("expected the headings type, electronegativity, hardness and width, found ",
-            sp::detail::quote(sp::detail::trim(in.line())));
+
+  /// How many of the four columns it names.
+  [[nodiscard]] int named() const { return named_; }
+  [[nodiscard]] std::size_t cells() const { return layout_.most_cells; }
+
+  /// A comment may have its own word for a column if all are in their usual places, but ReaxFF's gamma is no width.
+  [[nodiscard]] table_layout layout(const sp::detail::scanner& in, bool is_comment) const {
+    const bool usual = is_comment && layout_.columns == table_layout{}.columns && !has_word(text_, "gamma");
+    if (named_ < 4 && !usual) {
+      in.fail_at(number_, "expected the headings type, electronegativity, hardness and width, found ",
+                 sp::detail::quote(text_));
+    }
+    refuse_other_units(in);
+    return layout_;
   }
-  return {};
+
+  void refuse_other_units(const sp::detail::scanner& in) const {
+    for (const char* const unit : {"kcal", "kj", "hartree", "ha", "ry", "au", "a u", "bohr", "nm", "pm"}) {
+      if (has_word(text_, unit))
+        in.fail_at(number_, "the headings name the unit ", unit, "; the table must be in eV and Å");
+    }
+  }
+
+ private:
+  std::string text_;
+  std::size_t number_;
+  table_layout layout_;
+  int named_ = 0;
+};
+
+/// Reads what stands above the first row, and stops before that row. Headings may be a comment, as NumPy writes them.
+inline table_layout read_headings(sp::detail::scanner& in) {
+  const auto is_number = [](std::string_view cell) {
+    return sp::detail::parse_real(cell, '.') || sp::detail::parse_real(cell, ',');
+  };
+  std::optional<table_layout> layout;
+  std::vector<heading_line> comments;
+  for (auto before = in.tell(); in.next_line(); before = in.tell()) {
+    const std::vector<std::string_view> cells = cells_of(in);
+    if (cells.empty()) {
+      const std::size_t first = in.comment().find_first_not_of("# \t");
+      if (first == std::string_view::npos) continue;
+      sp::detail::scanner comment{"", std::string{in.comment().substr(first)}};
+      comment.next_line();
+      comments.emplace_back(comment, in.tell().line);
+    } else if (is_number(cells[0]) || std::ranges::count_if(cells, is_number) >= 2) {
+      const auto headings = std::find_if(comments.rbegin(), comments.rend(), [&](const heading_line& each) {
+        return each.named() >= 3 && each.cells() == cells.size();
+      });
+      if (!layout && headings != comments.rend()) layout = headings->layout(in, true);
+      in.seek(before);
+      break;
+    } else if (const heading_line line{in, in.tell().line}; line.named() > 1) {
+      layout = line.layout(in, false);
+    } else if (layout) {
+      line.refuse_other_units(in);
+    }
+  }
+  return layout.value_or(table_layout{});
 }
 
 /// Reads a line for each type, by number or label. A title and column headings may come first. With
@@ -111,19 +172,10 @@ inline std::vector<site> read_charge_table(const std::string& path, const sp::sy
   sp::detail::scanner in{std::filesystem::path{path}};
   in.comments_start_with('#');
   std::vector<site> sites(file.type_count);
-  table_layout layout;
-  bool begun = false;
+  const table_layout layout = read_headings(in);
   while (in.next_record()) {
     const std::vector<std::string_view> cells = cells_of(in);
     if (cells.empty()) continue;
-    const auto is_number = [](std::string_view cell) {
-      return sp::detail::parse_real(cell, '.') || sp::detail::parse_real(cell, ',');
-    };
-    if (!begun && !is_number(cells[0]) && std::ranges::count_if(cells, is_number) < 2) {
-      layout = layout_headed(in, cells).value_or(layout);
-      continue;
-    }
-    begun = true;
     const std::array<std::size_t, 4>& columns = layout.columns;
     if (cells.size() <= std::ranges::max(columns) || cells.size() > layout.most_cells) {
       in.fail("expected \"type electronegativity hardness width\", found ",

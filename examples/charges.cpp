@@ -155,7 +155,7 @@ int main(int argc, char** argv) {
   reading.add_to(line);
   return line.run(argc, argv, [&] {
     const sp::system_file file = read_data(path, reading.value());
-    if (!file.units.empty() && file.units != "real" && file.units != "metal") {
+    if (!file.units.empty() && file.units != "real" && file.units != "metal" && !file.units.starts_with("angstrom")) {
       throw sp::file_error{path, 0, "the units are " + file.units + "; this program takes real or metal"};
     }
     if (file.positions.empty()) throw sp::file_error{path, 0, "the file has no atoms"};

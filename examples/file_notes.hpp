@@ -6,9 +6,11 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <sparticle/core/error.hpp>
+#include <sparticle/io/detail/scanner.hpp>
 #include <sparticle/io/system_file.hpp>
 
 namespace examples {
@@ -18,6 +20,13 @@ std::string joined(const Words& words) {
   std::string result;
   for (const auto& word : words) result.append(result.empty() ? "" : ", ").append(word);
   return result;
+}
+
+/// Whether a remark has a word, which is given in lower case. Only letters belong to a word.
+inline bool has_word(std::string_view remark, std::string_view word) {
+  std::string letters = ' ' + sparticle::detail::lower_case(remark) + ' ';
+  std::ranges::replace_if(letters, [](char each) { return !sparticle::detail::is_letter(each); }, ' ');
+  return letters.find(sparticle::detail::text(' ', word, ' ')) != std::string::npos;
 }
 
 /// Masses of exactly 1 are the mark of reduced units.

@@ -79,6 +79,8 @@ class Charges(unittest.TestCase):
             "Parameters\nType,Chi (eV),Eta (eV),Width\n" + TABLE.replace(" ", ",") + ",,,\n",
             '"1";"3";"8.5";"0.9"\r\n"2";"6";"9";"0.5"\r\n',
             "type width hardness electronegativity source\n1.0 0.9 8.5 3 fitted\n2.0 0.5 9 6\n",
+            "# type, hardness (eV), electronegativity (eV), width\n# fitted\n1 8.5 3 0.9\n2 9 6 0.5\n",
+            "# by type: hardness and electronegativity from kcal/mol, widths\n# element chi eta sigma\n" + TABLE,
         ):
             self.assertEqual(read(table), clean)
         for table in (TABLE.replace(".", ","), TABLE.replace(".", ",").replace(" ", ";")):
@@ -108,6 +110,11 @@ class Charges(unittest.TestCase):
             ("1 3 8\n", "table.txt:1: expected"),
             (TABLE.replace(".", ","), "--decimal-comma"),
             ("type chi eta gamma\n" + TABLE, "table.txt:1: expected the headings"),
+            ("# type chi eta gamma\n" + TABLE, "table.txt:1: expected the headings"),
+            ("# element eta chi width\n" + TABLE, "table.txt:1: expected the headings"),
+            ("type chi eta width (nm)\n" + TABLE, "table.txt:1: the headings name the unit nm"),
+            ("# type chi/a.u. eta/a.u. width\n" + TABLE, "table.txt:1: the headings name the unit"),
+            ("type chi eta width\n- kcal/mol kcal/mol A\n" + TABLE, "table.txt:2: the headings name the unit kcal"),
             ("1 3 8 0\n2 3 0 0\n", "id 9: its hardness"),
         ):
             self.assertIn(message, self.run_program(table=table, code=2))
