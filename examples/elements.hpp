@@ -50,4 +50,10 @@ inline std::string_view element_of_mass(double mass) {
   return {};
 }
 
+/// Readers of trajectories know only the elements' symbols, and X. A `mass` of 0 is unknown.
+inline std::string_view species_of(double mass, std::string_view label) {
+  const std::string_view symbol = element_of_mass(mass);
+  return !symbol.empty() ? symbol : is_element(label) ? label : "X";
+}
+
 }  // namespace examples

@@ -38,6 +38,9 @@ sp::sigma_epsilon largest_parameters(const support::system& system) {
 std::string doubt_about_real_units(const sp::system_file& file, sp::sigma_epsilon largest) {
   if (has_unit_masses(file)) return "all its masses are 1";
   if (largest.epsilon == 0) return {};
+  for (const char* const unit : {"eV", "kJ"}) {
+    if (has_word(file.title, sp::detail::lower_case(unit))) return text("its title has ", unit);
+  }
   if (largest.sigma < 1.5) return text("its largest sigma is ", largest.sigma);
   if (largest.epsilon < 0.02) return text("its largest epsilon is ", largest.epsilon);
   return {};
@@ -47,8 +50,9 @@ void choose_units(const sp::system_file& file, const std::string& path, const in
   const bool gro = file.format == sp::system_format::gro;
   const std::string name = options.units.value_or(gro ? "gromacs" : file.units.empty() ? "real" : file.units);
   if (!options.units && name != "gromacs" && name != "real" && name != "metal" && name != "lj") {
-    throw sp::file_error{path, 0,
-                         "its units are " + sp::detail::quote(name) + ", and this program has real, metal and lj"};
+    throw sp::file_error{
+        path, 0,
+        "its units are " + sp::detail::quote(name) + ", and this program has real, metal and lj; give --units"};
   }
   const unit_system& units = result.units = units_named(name);
   require(!gro || name == "gromacs", "--units ", name, ": a .gro file is always in nm");

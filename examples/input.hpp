@@ -57,6 +57,9 @@ struct input {
   std::vector<std::string> notes;    ///< Every assumption that was made, for the program to print.
   bool has_bonded_terms = false;     ///< Beyond those of rigid waters.
   std::size_t bare_atoms = 0;        ///< Those whose Lennard-Jones parameters nobody gave.
+
+  std::vector<int> file_types{};           ///< By atom, where a water model has replaced the types of a LAMMPS file.
+  std::vector<std::string> type_labels{};  ///< By type, if a LAMMPS file has them.
 };
 
 /// Everything stays in the file's units.

@@ -18,6 +18,7 @@
 #include <sparticle/particles/topology.hpp>
 
 #include "examples/elements.hpp"
+#include "examples/file_notes.hpp"
 #include "examples/input_builder.hpp"
 #include "examples/pair_styles.hpp"
 #include "examples/water_input.hpp"
@@ -54,6 +55,7 @@ class lammps_input : input_builder {
     take_atoms();
     check_style();
     take_coefficients();
+    take_mixing_rule();
     take_cutoff();
     choose_coulomb();
     if (options.water) {
@@ -88,13 +90,11 @@ class lammps_input : input_builder {
     for (const int type : file.types) {
       if (!file.masses.empty()) system.masses.push_back(file.masses[type]);
     }
-    // Readers of trajectories know only the elements' symbols, and X.
+    result.type_labels = file.type_names;
+    if (options.water) result.file_types = file.types;
     for (int type = 0; type < file.type_count; ++type) {
-      std::string_view symbol =
-          file.masses.empty() || result.units.nanometres == 0 ? "" : element_of_mass(file.masses[type]);
-      if (symbol.empty() && !file.type_names.empty() && is_element(file.type_names[type]))
-        symbol = file.type_names[type];
-      result.species.emplace_back(symbol.empty() ? "X" : symbol);
+      const double mass = file.masses.empty() || result.units.nanometres == 0 ? 0 : file.masses[type];
+      result.species.emplace_back(species_of(mass, file.type_names.empty() ? "" : file.type_names[type]));
     }
   }
 
@@ -154,6 +154,22 @@ class lammps_input : input_builder {
     }
   }
 
+  /// The format has no place for the rule, so people name it in the title or after the pair style.
+  void take_mixing_rule() {
+    support::model& model = result.system.model;
+    if (options.rule != "auto" || !model.table.empty() || file.pair_coefficients.size() < 2) return;
+    const auto names = [&](std::string_view word) {
+      return has_word(file.title, word) || has_word(file.pair_style, word);
+    };
+    if (names("sixthpower") || names("waldman")) {
+      refuse(0, "it names the mixing rule sixthpower, which this program does not have; --rule imposes another");
+    }
+    if (!names("arithmetic") && !names("berthelot") && !(names("lorentz") && (names("mixing") || names("rule"))))
+      return;
+    model.lennard_jones.rule = sp::combination_rule::lorentz_berthelot;
+    note("the file names arithmetic (Lorentz-Berthelot) mixing");
+  }
+
   /// Accounts for every column after epsilon and sigma.
   void take_cutoff() {
     const std::set<int> used{file.types.begin(), file.types.end()};
@@ -193,16 +209,16 @@ class lammps_input : input_builder {
   }
 
   /// A file keeps the charge of TIP4P's fourth site on the oxygen, so only the charges' values give the model away.
-  void refuse_hidden_sites() const {
+  [[nodiscard]] std::string_view four_site_model() const {
+    if (file.charges.empty()) return {};
     for (const sp::water_model& model : known_waters()) {
       const auto has_its_charges = [&](const sp::water_molecule& water) {
         return std::abs(file.charges[water.hydrogens[0]] - model.hydrogen_charge) < 1e-4 &&
                std::abs(file.charges[water.oxygen] + 2 * model.hydrogen_charge) < 2e-4;
       };
-      if (model.geometry.site_offset == 0 || std::ranges::none_of(waters_, has_its_charges)) continue;
-      refuse(0, "its waters have the charges of ", model.name, ", whose fourth site is not in the file; give --water ",
-             model.name, ", or --pair-style lj/cut/coul/long for three sites");
+      if (model.geometry.site_offset != 0 && std::ranges::any_of(waters_, has_its_charges)) return model.name;
     }
+    return {};
   }
 
   void choose_coulomb() {
@@ -215,10 +231,11 @@ class lammps_input : input_builder {
              ", whose Coulomb term ends at a cut-off, and this program has only ",
              "the whole Ewald sum; to compute that, give --pair-style lj/cut/coul/long");
     }
+    const std::string_view hidden = four_site_model();
     if (form == coulomb_form::four_site_water &&
         (!options.water || water_named(*options.water).geometry.site_offset == 0)) {
       refuse(0, "its pair style is ", style_name(), ", and the file does not say where water's fourth site is; name a ",
-             "four-site model with --water");
+             "four-site model with --water", hidden.empty() ? "" : "; its charges are those of ", hidden);
     }
     if (form == coulomb_form::none && options.water) {
       sp::detail::require(!imposed(), "--water needs a Coulomb term, and --pair-style lj/cut has none");
@@ -227,7 +244,10 @@ class lammps_input : input_builder {
       std::ranges::fill(result.system.topology.charges, 0);
       note("lj/cut has no Coulomb term, so the file's charges are ignored (--pair-style lj/cut/coul/long)");
     }
-    if (form == coulomb_form::unstated && !options.water) refuse_hidden_sites();
+    if (form == coulomb_form::unstated && !options.water && !hidden.empty()) {
+      refuse(0, "its waters have the charges of ", hidden, ", whose fourth site is not in the file; give --water ",
+             hidden, ", or --pair-style lj/cut/coul/long for three sites");
+    }
   }
 
   void take_bonds() {

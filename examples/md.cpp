@@ -10,7 +10,6 @@
 #include <vector>
 
 #include <sparticle/dynamics/verlet.hpp>
-#include <sparticle/io/extended_xyz.hpp>
 
 #include "examples/md_engine.hpp"
 #include "examples/md_files.hpp"
@@ -140,12 +139,8 @@ class md_run {
   }
 
   void write_frame() {
-    const examples::input& given = start_.given;
-    const double angstroms = given.units.nanometres > 0 ? 10 * given.units.nanometres : 1;
     const sp::initial_state now = engine_->atoms();
-    if (!files_) return;
-    files_->add_frame(sp::extended_xyz_frame(now.positions, given.system.box, given.system.topology.types,
-                                             given.species, {step(), time(), angstroms}));
+    if (files_) files_->add_frame(now.positions, step(), time());
   }
 
   /// The measurement comes first, and throws if the atoms are no longer fit to be saved.

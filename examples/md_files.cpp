@@ -22,6 +22,8 @@ bool continues_in_place(const md_settings& chosen) {
 
 /// Checks the output's names, and gives that of its lock. It lies beside the state, so that links share it.
 std::string checked_lock_name(const md_settings& chosen) {
+  require(fs::path{chosen.output}.has_filename(), "--output \"", chosen.output, "\" lacks the files' name, as in \"",
+          chosen.output, "md\"");
   std::set<fs::path> targets;
   for (const std::string_view ending : {".csv", ".xyz", ".json"}) {
     const std::string name = chosen.output + std::string{ending};
@@ -99,6 +101,12 @@ std::vector<std::string> run_files::open(const md_state& start) {
   log_.emplace(log_name_, appends_);
   if (start.trajectory_interval > 0 || (appends_ && old_trajectory_.size > 0))
     trajectory_.emplace(trajectory_name_, appends_);
+  const bool has_types = !appends_ || old_trajectory_.kept == 0 || has_type_column(trajectory_name_);
+  frames_.emplace(start.given, has_types);
+  if (!has_types) {
+    notes.push_back(trajectory_name_ + " has no column of types, so its frames go on as they began; another --output " +
+                    "gets elements and types");
+  }
   if (!appends_) return notes;
   if (old_log_.kept < old_log_.size || old_trajectory_.kept < old_trajectory_.size) {
     notes.push_back(text("the log and the trajectory are cut back to the state's step, ", start.step));
@@ -126,8 +134,8 @@ void run_files::add_row(const std::string& row) {
   if (log_) log_->add(has_rows() ? row : std::string{log_heading} + row);
 }
 
-void run_files::add_frame(const std::string& frame) {
-  if (trajectory_) trajectory_->add(frame);
+void run_files::add_frame(const support::vectors& positions, std::int64_t step, double time) {
+  if (trajectory_ && frames_) trajectory_->add((*frames_)(positions, step, time));
 }
 
 void run_files::checkpoint(md_state& state) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "examples/md_frames.hpp"
 #include "examples/md_lock.hpp"
 #include "examples/md_recovery.hpp"
 #include "examples/md_settings.hpp"
@@ -49,7 +50,7 @@ class run_files {
   [[nodiscard]] bool has_rows() const { return log_ && !log_->empty(); }
   [[nodiscard]] bool has_frames() const { return trajectory_ && !trajectory_->empty(); }
   void add_row(const std::string& row);
-  void add_frame(const std::string& frame);
+  void add_frame(const support::vectors& positions, std::int64_t step, double time);
 
   /// Saves a state, for which all rows and frames have been added.
   void checkpoint(md_state& state);
@@ -74,6 +75,7 @@ class run_files {
   survey old_trajectory_;
   std::optional<record_file> log_;
   std::optional<record_file> trajectory_;
+  std::optional<frame_format> frames_;
   std::optional<state_format> format_;
   std::optional<std::filesystem::file_time_type> saved_at_;
 };

@@ -122,6 +122,12 @@ survey survey_trajectory(const std::string& path, const md_state& state, bool cu
                      });
 }
 
+bool has_type_column(const std::string& path) {
+  std::ifstream in = open_at(path, 0);
+  std::string line;
+  return std::getline(in, line) && std::getline(in, line) && line.find(":type:I:1") != std::string::npos;
+}
+
 void copy_rest(const std::string& from, std::int64_t first, const std::string& to, std::string_view heading) {
   std::ifstream in = open_at(from, first);
   output_file out{to};

@@ -34,6 +34,9 @@ struct survey {
 survey survey_log(const std::string& path, const md_state& state, bool cut_short);
 survey survey_trajectory(const std::string& path, const md_state& state, bool cut_short);
 
+/// Whether the first frame of a trajectory has the column `type`.
+bool has_type_column(const std::string& path);
+
 /// Copies a file from byte `first` on into a new one, after a heading.
 void copy_rest(const std::string& from, std::int64_t first, const std::string& to, std::string_view heading);
 

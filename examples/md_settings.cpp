@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <string>
+#include <system_error>
 
 #include <sparticle/core/math.hpp>
 
@@ -95,6 +97,15 @@ void check(const md_state& state, std::int64_t steps) {
 
 double mass_factor(const unit_system& units) {
   return units.nanometres == 0 ? 1 : units.nanometres * units.nanometres / units.kilojoules;
+}
+
+bool md_settings::continues() const {
+  if (source.ends_with(".json")) return true;
+  if (std::error_code absent; !std::filesystem::is_regular_file(source, absent)) return false;  // A pipe reads once.
+  std::ifstream in{source};
+  char brace = 0;
+  char quote = 0;
+  return in >> brace >> quote && brace == '{' && quote == '"';
 }
 
 void md_settings::add_to(support::command_line& line) {

@@ -32,7 +32,8 @@ struct md_settings {
 
   void add_to(support::command_line& line);
 
-  [[nodiscard]] bool continues() const { return source.ends_with(".json"); }
+  /// Whether the source is a state, by its name or, for a copy such as md.json.bak, by how it begins.
+  [[nodiscard]] bool continues() const;
 };
 
 md_state starting_state(const md_settings& chosen, const support::command_line& line);

@@ -107,6 +107,8 @@ md_state from_json(const nlohmann::json& file) {
   const auto load = [&](const char* key, auto& member) { file.at(key).get_to(member); };
   each_field(state, load);
   each_model_field(state.given, load);
+  if (file.contains("file_types")) load("file_types", state.given.file_types);
+  if (file.contains("type_labels")) load("type_labels", state.given.type_labels);
   load("positions", system.positions);
   load("velocities", system.velocities);
   state.precision = precision_of(system.velocities);
@@ -119,6 +121,11 @@ md_state from_json(const nlohmann::json& file) {
   if (system.water.site_offset != 0) system.model.tip4p = system.water;
   require(state.precision == "float" || state.precision == "double", "its precision is ", state.precision);
   require(state.given.species.size() == system.model.sigma.size(), "it needs one species for each type");
+  const std::vector<int>& file_types = state.given.file_types;
+  const auto is_type = [&](int type) { return type >= 0 && type < std::ssize(state.given.species); };
+  require(
+      file_types.empty() || (file_types.size() == system.positions.size() && std::ranges::all_of(file_types, is_type)),
+      "its file_types must be one of its types for each atom");
   input_options options;
   options.coulomb_cutoff = system.model.coulomb.cutoff;
   options.rule = file.at("rule");
@@ -161,6 +168,8 @@ state_format::state_format(const input& given) {
       {"box", {system.box.edge(0), system.box.edge(1), system.box.edge(2)}},
       {"rule", system.model.lennard_jones.rule == sp::combination_rule::geometric ? "geometric" : "arithmetic"}};
   each_model_field(given, [&](const char* key, const auto& member) { model[key] = member; });
+  if (!given.file_types.empty()) model["file_types"] = given.file_types;
+  if (!given.type_labels.empty()) model["type_labels"] = given.type_labels;
   model_ = members_of(model);
 }
 

@@ -243,6 +243,19 @@ BOOST_AUTO_TEST_CASE(species_stay_one_column_of_ascii_in_a_trajectory) {
   BOOST_TEST(frame.ends_with("\na__b___ 1 2 3\n"), frame);
 }
 
+BOOST_AUTO_TEST_CASE(types_and_labels_get_columns_of_their_own) {
+  const std::vector<point> positions{{1, 2, 3}, {4, 5, 6}};
+  const auto frame_with = [&](const std::vector<std::string>& labels) {
+    return sp::extended_xyz_frame(positions, {}, std::vector{1, 0}, {"C", "C"},
+                                  {.type_column = true, .labels = labels});
+  };
+  BOOST_TEST(frame_with({}).ends_with("\nC 1 2 3 2\nC 4 5 6 1\n"));
+  const std::string frame = frame_with({"CT", "ring C"});
+  BOOST_TEST(frame.find(":pos:R:3:type:I:1:label:S:1 pbc=") != std::string::npos, frame);
+  BOOST_TEST(frame.ends_with("\nC 1 2 3 2 ring_C\nC 4 5 6 1 CT\n"), frame);
+  BOOST_CHECK_THROW(frame_with({"CT"}), sp::invalid_argument);
+}
+
 BOOST_AUTO_TEST_CASE(errors_name_the_line_and_the_cause) {
   check_refused(replaced(water_data, "-0.8", "-0,8"), ":36: the charge \"-0,8\" has a comma");
   check_refused(replaced(water_data, "-0.8", "nan"), "not finite");

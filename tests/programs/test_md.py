@@ -107,7 +107,7 @@ class InFolder(unittest.TestCase):
         self.assertEqual(self.steps(), list(range(0, last + 1, 2)))
         frames = re.split(r"125\nLattice=.* Step=(\d+) .*\n", self.read("md.xyz"))
         self.assertEqual([int(step) for step in frames[1::2]], list(range(0, last + 1, 4)))
-        self.assertEqual({(atoms.count("\n"), len(atoms.split())) for atoms in frames[2::2]}, {(125, 500)})
+        self.assertEqual({(atoms.count("\n"), len(atoms.split())) for atoms in frames[2::2]}, {(125, 625)})
 
     def assert_continues(self):
         saved = self.state()["step"]
@@ -131,6 +131,7 @@ class Physics(InFolder):
             *(((water, "--relaxation-time", tau), f"--relaxation-time is {tau}") for tau in ("-1", "inf", "nan")),
             *(((water, "--checkpoint-seconds", s), f"--checkpoint-seconds is {s}") for s in ("0", "nan")),
             ((water, "--steps", 2**63 - 1), f"--steps is {2**63 - 1}"),
+            *(((water, "--output", name), "lacks the files' name") for name in ("", "./")),
             ((water, "--output", "absent/run"), "cannot be written"),
         ):
             message = [line for line in self.md(*words, code=2).splitlines() if line.startswith("error")]
@@ -250,6 +251,21 @@ class Continuing(InFolder):
         self.assertEqual(re.findall(r"Step=(\d+)", self.read("md.xyz")), ["0", "75", "150"])
         self.assertEqual(self.read("md.after-50.csv"), heading + late_rows)
         self.assertEqual(self.read("md.after-50.xyz"), late + late[:-4])
+
+    def test_a_copy_of_a_state_continues_under_any_name(self):
+        self.md(self.write("md.json.bak", self.read(VERSION_1)), "--steps", 0)
+        self.assertEqual(self.steps(), [50])
+
+    def test_a_trajectory_without_types_goes_on_as_it_began_and_a_new_one_gets_them(self):
+        two = {"species": ["T1", "CT"], "sigma": [0.3, 0.3], "epsilon": [1, 1], "types": [0, 1], "masses": [10, 12.011]}
+        self.write("md.json", json.dumps(self.state(VERSION_1) | two))
+        self.write("md.xyz", "2\nProperties=species:S:1:pos:R:3 Step=0 Time=0\nT1 0 0 0\nCT 3 0 0\n")
+        for output, atoms in (("md", [["T1"], ["CT"]]), ("md", [["T1"], ["CT"]]),
+                              ("new", [["X", "1", "X"], ["C", "2", "CT"]])):  # fmt: skip
+            self.md("md.json", "--steps", 1, "--trajectory-every", 1, "--output", output)
+            last = [line.split() for line in self.read(f"{output}.xyz").splitlines()[-2:]]
+            self.assertEqual([words[:1] + words[4:] for words in last], atoms)
+        self.assertEqual(self.read("md.xyz").count(":pos:R:3 "), 3)
 
     def test_a_trajectory_that_was_removed_starts_again(self):
         self.md(self.fluid, "--steps", 8, *OFTEN)

@@ -165,8 +165,8 @@ class Programs(unittest.TestCase):
     def assert_energy(self, expected, text, *words):
         self.assertAlmostEqual(number_after("total", self.forces(text, *words)), expected, places=3)
 
-    def state(self, text):
-        self.run_program("md", self.write("system", text), "--steps", 0, "--overwrite")
+    def state(self, text, *words):
+        self.run_program("md", self.write("system", text), "--steps", 0, "--overwrite", *words)
         return (self.folder / "md.json").read_text()
 
     def test_plain_lennard_jones_under_any_of_its_names(self):
@@ -273,6 +273,34 @@ class Programs(unittest.TestCase):
             self.state(chain(CHARMM, masses=masses))
             frame = (self.folder / "md.xyz").read_text().splitlines()
             self.assertEqual([line.split()[0] for line in frame[2:4]], symbols)
+
+    def test_a_trajectory_keeps_the_files_types_and_labels(self):
+        def last_atoms(text, *words):
+            self.state(text, *words)
+            subprocess.run([BIN / "md", "md.json", "--steps", "1", "--trajectory-every", "1"], cwd=self.folder,
+                           capture_output=True, check=True)  # fmt: skip
+            lines = (self.folder / "md.xyz").read_text().splitlines()
+            return [" ".join(line.split()[:1] + line.split()[4:]) for line in lines[-3:]]
+
+        def labelled(text, first, second):
+            return text.replace("\nMasses", f"\nAtom Type Labels\n\n1 {first}\n2 {second}\n\nMasses")
+
+        carbons = chain(CHARMM, masses=(12.011, 12.011))
+        self.assertEqual(last_atoms(carbons), ["C 2", "C 1", "C 2"])
+        self.assertEqual(last_atoms(labelled(carbons, "CT", "C2'")), ["C 2 C2'", "C 1 CT", "C 2 C2'"])
+        water = labelled(lammps_water(DATA / "spce-1000.gro"), "OW", "HW")
+        self.assertEqual(last_atoms(water, "--water", "spce"), ["O 1 OW", "H 2 HW", "H 2 HW"])
+
+    def test_what_a_title_says_of_mixing_and_energies_counts(self):
+        def energy(title, *words):
+            return number_after("total", self.forces(chain(PLAIN, title=title), *words))
+
+        for title in ("Lorentz-Berthelot rules", "pair_modify mix arithmetic"):
+            self.assertAlmostEqual(energy(title), chain_energy(mixed_sigma=3.25), places=3)
+            self.assertAlmostEqual(energy(title, "--rule", "geometric"), chain_energy(), places=3)
+        self.assertAlmostEqual(energy("a Lorentz gas, rev 2"), chain_energy(), places=3)
+        for title, option in (("mix sixthpower", "--rule"), ("epsilon in eV", "--units"), ("in kJ/mol", "--units")):
+            self.assertIn(option, self.forces(chain(PLAIN, title=title), code=2))
 
     def test_the_input_is_never_written_over(self):
         text = chain(PLAIN)
