@@ -236,6 +236,19 @@ BOOST_AUTO_TEST_CASE(a_graph_refuses_charges_that_its_mesh_cannot_serve) {
   BOOST_TEST(support::relative_error(sp::to_vector(run.on, forces), exact.forces) * support::rms(exact.forces) <=
              tolerance * 1000);
 }
+
+BOOST_AUTO_TEST_CASE(a_direct_call_serves_charges_that_a_graph_has_set) {
+  auto full = drop(long_lived);
+  full.model.coulomb.reference_force = 1000;
+  started run{with_charges(full, 0.3)};
+  auto charges = sp::to_buffer(run.on, run.system.topology.charges);
+  const sp::graph set{run.on, [&] { run.calculator->set_charges(charges); }};
+  sp::copy(run.on, full.topology.charges, charges);
+  set.launch();
+  const evaluation found = support::evaluate(run.on, *run.calculator, full.positions, full.box);
+  const evaluation exact = converged(full);
+  BOOST_TEST(support::relative_error(found.forces, exact.forces) * support::rms(exact.forces) <= tolerance * 1000);
+}
 #else
 // On the GPU the FFT's plans have memory of their own, which no allocator sees.
 BOOST_AUTO_TEST_CASE(choosing_takes_at_most_three_times_the_chosen_mesh) {

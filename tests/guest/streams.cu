@@ -2,7 +2,10 @@
 
 #include <atomic>
 #include <cstddef>
+#include <optional>
 #include <thread>
+
+#include <sparticle/core/graph.cuh>
 
 #include "support/dynamics.hpp"
 #include "support/workloads.hpp"
@@ -13,9 +16,14 @@ namespace {
 __global__ void do_nothing() {}
 
 /// A grid of 24 points goes to the library's own FFT and into graphs; one of 26 goes to cuFFT.
-support::vectors positions_after_steps(const sp::cuda_executor& gpu, int grid, int steps) {
+support::system water_with_grid(int grid) {
   support::system water = support::water_box(1);
   water.model.coulomb.parameters = {.beta = 2.8, .grid = {grid, grid, grid}, .order = 5};
+  return water;
+}
+
+support::vectors positions_after_steps(const sp::cuda_executor& gpu, int grid, int steps) {
+  const support::system water = water_with_grid(grid);
   support::running_system<double, sp::cuda_executor> run{
       gpu,
       water,
@@ -59,6 +67,32 @@ BOOST_AUTO_TEST_CASE(another_thread_may_use_the_default_stream_and_wait_for_the_
     BOOST_TEST(failures == 0);
   }
   BOOST_TEST(cudaStreamDestroy(blocking) == cudaSuccess);
+}
+
+BOOST_AUTO_TEST_CASE(a_simulation_takes_up_charges_that_the_callers_graph_has_set) {
+  const sp::cuda_executor gpu;
+  const auto velocities = [&](bool by_graph) {
+    support::system water = water_with_grid(24);
+    support::running_system<double, sp::cuda_executor> run{
+        gpu,
+        water,
+        {.time_step = 0.002,
+         .temperature = 300,
+         .boltzmann_constant = sp::units::boltzmann_kj,
+         .lists = {{sp::list_lifetime::scheduled, 0.3, 0.1, 20, 4}}}};
+    auto charges = sp::to_buffer(gpu, water.topology.charges);
+    const auto set = [&] { run.calculator->set_charges(charges); };
+    const auto replay = by_graph ? std::make_optional<sp::graph>(gpu, set) : std::nullopt;
+    for (int round = 0; round < 3; ++round) {
+      for (double& charge : water.topology.charges) charge *= 0.9;
+      sp::copy(gpu, water.topology.charges, charges);
+      replay ? replay->launch() : set();
+      run.simulation.run(5);
+      run.simulation.check();
+    }
+    return run.velocities();
+  };
+  BOOST_TEST(support::relative_error(velocities(true), velocities(false)) < 1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(an_error_that_the_caller_has_handled_is_not_ours) {

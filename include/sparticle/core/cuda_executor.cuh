@@ -121,4 +121,13 @@ class cuda_executor : public detail::executor_base {
   std::shared_ptr<detail::cuda_queue> queue_;
 };
 
+namespace detail {
+
+/// Whether work is going into a graph of the caller's, which may be replayed at any time without the library's knowing.
+inline bool in_callers_graph(const cuda_executor& executor) {
+  return recorder::of(executor.stream()) == nullptr && executor.capturing();
+}
+
+}  // namespace detail
+
 }  // namespace sparticle

@@ -89,4 +89,10 @@ class host_executor : public detail::executor_base {
   void (*run_)(int parts, detail::part_call call);
 };
 
+namespace detail {
+
+inline bool in_callers_graph(const host_executor& /*executor*/) { return false; }
+
+}  // namespace detail
+
 }  // namespace sparticle

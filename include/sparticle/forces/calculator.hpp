@@ -60,7 +60,8 @@ class force_calculator {
 
   /// Changes with every call that gives the calculator positions, atoms, charges or settings. So a caller that shares
   /// it can tell whether anyone else has used it.
-  [[nodiscard]] std::uint64_t revision() const noexcept { return revision_; }
+  /// Once a graph of the caller's holds such a call, it changes at each reading, since replays cannot be counted.
+  [[nodiscard]] std::uint64_t revision() const noexcept { return captured_ ? ++revision_ : revision_; }
 
   /// Replaces the atoms' count, order, types, charges and special pairs. Waits.
   void set_topology(const topology& atoms);
@@ -96,8 +97,14 @@ class force_calculator {
  private:
   friend detail::calculator_access;
 
+  void count_capturable_call() {
+    ++revision_;
+    captured_ = captured_ || in_callers_graph(executor());
+  }
+
   std::unique_ptr<detail::engine<Executor, Model, Coulomb, Summation>> engine_;
-  std::uint64_t revision_ = 0;
+  mutable std::uint64_t revision_ = 0;
+  bool captured_ = false;
 };
 
 // Defined apart from the class, so that `extern template` spares a source file the kernels.
@@ -113,7 +120,7 @@ template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::compute(input_vectors<space> positions, const box& cell,
                                            const force_outputs<space>& outputs) {
   detail::stage_clock<E> off;
-  ++revision_;
+  count_capturable_call();
   engine_->compute(positions, cell, outputs, off);
 }
 
@@ -146,7 +153,7 @@ void force_calculator<E, M, C, S>::rebuild(input_vectors<space> positions, const
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::prune(input_vectors<space> positions, const box& cell) {
-  ++revision_;
+  count_capturable_call();
   engine_->prune(positions, cell);
 }
 
@@ -158,7 +165,7 @@ void force_calculator<E, M, C, S>::set_topology(const topology& atoms) {
 
 template <executor E, van_der_waals_model M, coulomb_policy C, summation S>
 void force_calculator<E, M, C, S>::set_charges(input_scalars<space> charges) {
-  ++revision_;
+  count_capturable_call();
   engine_->set_charges(charges);
 }
 

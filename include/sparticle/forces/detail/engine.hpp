@@ -168,6 +168,7 @@ class engine {
     evaluate(level, !settings_.checked && counted, clock);
     if constexpr (has_mesh) {
       if (watch_.tuned() && !status_.executor().capturing()) {
+        watch_.note_direct_call();
         if (watch_.owes_review() && review_mesh(cell)) {
           load_again(level);
           evaluate(level, false, clock);

@@ -189,8 +189,11 @@ class mesh_watch {
   void note_checked_call() noexcept {
     constexpr unsigned interval = std::same_as<typename Executor::space, host_space> ? 1 : 32;
     ++calls_;
-    if (calls_ < interval || calls_ % interval == 0 || charges_in_graph_) changed_ = true;
+    if (calls_ < interval || calls_ % interval == 0) changed_ = true;
   }
+
+  /// Before an evaluation that may wait. A replay may have brought other charges since the last.
+  void note_direct_call() noexcept { changed_ = changed_ || charges_in_graph_; }
 
  private:
   void withdraw_verdict() {

@@ -42,7 +42,7 @@ class mesh_part {
     const vec3<int> points{parameters.grid[0], parameters.grid[1], parameters.grid[2]};
     transfer_.reset();
     if (!grids_ || parameters.grid != parameters_.grid) {
-      // An FFT's kernels do not look at the gate, so grids that a graph has seen stay for as long as it may run.
+      // An FFT's kernels do not look at the gate, so grids that a caller's graph has seen stay as long as it may run.
       if (grids_ && grids_->captured) retired_.push_back(std::move(grids_));
       executor.synchronize();
       grids_.reset();
@@ -89,7 +89,7 @@ class mesh_part {
   /// On `lane`, which may be another stream than the monitor's. Does not wait.
   void evaluate(const Executor& lane, input_vectors<space> positions, output_level level,
                 stage_clock<Executor>& clock) {
-    grids_->captured = grids_->captured || lane.capturing();
+    grids_->captured = grids_->captured || in_callers_graph(lane);
     const vec3<int> points{parameters_.grid[0], parameters_.grid[1], parameters_.grid[2]};
     const mesh_job<T, space, window_type> job{
         status_.gate(),   positions, charges_.view(), atoms_,  farthest_position * policy_.cutoff(),
