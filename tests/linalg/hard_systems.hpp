@@ -91,6 +91,23 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(penalty_rows_do_not_hide_the_rest, T, precisions) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_stated_tolerance_holds_for_the_rows_beside_fixed_values) {
+  constexpr std::size_t n = 8;
+  for (const double weight : {1e3, 1e5, 1e6, 1e7}) {
+    BOOST_TEST_INFO_SCOPE("weight " << weight);
+    problem given{free_grid(n), {}};
+    std::erase_if(given.a.entries, [](const auto& entry) { return entry.first.first < n; });
+    for (std::size_t i = 0; i < n; ++i) given.a(i, i) = weight;
+    const numbers exact = smooth_numbers(n * n);
+    given.b = given.a.times(exact);
+    for (const help with : {help::jacobi, help::ilu0}) {
+      const solved found = attempt<double>(on, method::gmres, with, given, {.relative_tolerance = 1e-8});
+      BOOST_TEST(found.status == solver_status::converged);
+      BOOST_TEST(relative_error(found.x, exact) < solved_within<double>);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(rows_of_many_magnitudes, T, precisions) {
   // With b = 0 in the huge rows, their rounding error alone is far above the plain tolerance.
   for (const bool huge_rows_cancel : {false, true}) {

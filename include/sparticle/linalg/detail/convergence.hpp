@@ -25,11 +25,6 @@ struct convergence_test {
   /// What the solve aims for in the scaled test. Once the plain test has proved blind, it is the tolerance itself.
   double aim = lenient;
 
-  /// Lets the plain test decide unless the scaled residual is over 3%. Preconditioned GMRES does so for a tolerance
-  /// that the caller states, on a matrix with rows of one entry, because its iterations there are held to reference
-  /// counts that were made with the plain test alone.
-  void trust_plain_test() { aim = lenient = std::max(lenient, std::min(0.03, 3e6 * relative)); }
-
   [[nodiscard]] static bool is_usable(const residual_norms& r) { return is_finite(r.plain) && is_finite(r.x); }
 
   /// Weights are useless if they overflow, or if b has nothing in the rows that have one.

@@ -78,7 +78,6 @@ template <class T>
 struct cycle_plan {
   T* d = nullptr;  ///< To be cleared before each cycle.
   int longest = std::numeric_limits<int>::max();
-  bool trusts_stated_tolerance = false;  ///< See `convergence_test::trust_plain_test`.
 };
 
 /// The base of the solvers.
@@ -116,7 +115,7 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
   template <class Begin, class Iterate, class Propose>
   solver_result run_cycles(input b, output x, const cycle_plan<scalar>& plan, const Begin& begin,
                            const Iterate& iterate, const Propose& propose) {
-    progress now = first_look(b, x, plan);
+    progress now = first_look(b, x);
     solver_result& result = now.result;
     if (!is_finite(now.test.sizes.b)) return concluded(now, now.norms, solver_status::not_finite);
     if (now.test.sizes.b == 0) {
@@ -174,8 +173,6 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     residual_norms lowest;  ///< Each the lowest so far.
     residual_norms spare;   ///< Of the x to fall back on, once the rows are scaled.
     double first_norm;
-    int scales_at_once =
-        system::is_preconditioned ? scaling_limits::at_once_if_preconditioned : scaling_limits::at_once;
     solver_result result{.status = solver_status::breakdown};
     int poor_cycles = 0;
     bool stuck = false;
@@ -186,14 +183,10 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     return options_.relative_tolerance.value_or(default_relative_tolerance<scalar>);
   }
 
-  progress first_look(input b, output x, const cycle_plan<scalar>& plan) {
+  progress first_look(input b, output x) {
     const auto [sizes, norms] = this->survey(b, x.data());
     progress now{
         {relative_tolerance(), options_.absolute_tolerance, epsilon<scalar>, sizes}, norms, norms, norms, norms.plain};
-    if (plan.trusts_stated_tolerance && options_.relative_tolerance && sizes.has_lone_entries) {
-      now.test.trust_plain_test();
-      now.scales_at_once = scaling_limits::at_once;
-    }
     if (options_.keep_history) now.result.history.push_back(norms.plain);
     return now;
   }
@@ -222,8 +215,10 @@ class krylov : protected linear_system<Operator, Preconditioner, Symmetric> {
     if (this->rows_are_scaled() || !now.test.can_scale()) return false;
     // With a preconditioner, scaling would not change CG's steps, so it would meet the same curvature again.
     if (system::is_preconditioned && now.result.status == solver_status::indefinite) return false;
+    constexpr int at_once =
+        system::is_preconditioned ? scaling_limits::at_once_if_preconditioned : scaling_limits::at_once;
     return now.test.meets_plain(now.norms) || now.held_up || is_held_up(now, now.norms.plain) ||
-           is_uneven(now, now.stuck ? scaling_limits::when_stuck : now.scales_at_once);
+           is_uneven(now, now.stuck ? scaling_limits::when_stuck : at_once);
   }
 
   void turn_to_scaled_rows(progress& now, input b, output x) {

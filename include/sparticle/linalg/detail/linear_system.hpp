@@ -58,7 +58,7 @@ class linear_system {
   [[nodiscard]] krylov_state* state() { return state_.data(); }
 
   /// Work vector `index`. Each cycle starts with the true residual in vector 0, and a new x is tried in vector 1.
-  [[nodiscard]] scalar* work(int index) { return weights() + static_cast<std::size_t>(index + 1) * stride(); }
+  [[nodiscard]] scalar* work(int index) { return weights() + (static_cast<std::size_t>(index) + 1) * stride(); }
   [[nodiscard]] std::size_t stride() const { return (size_ + 31) / 32 * 32; }
 
   [[nodiscard]] bool rows_are_scaled() const { return rows_are_scaled_; }
@@ -127,7 +127,7 @@ class linear_system {
       state_ = {};
       work_ = {};
       size_ = size;
-      work_ = executor().template allocate<scalar>(static_cast<std::size_t>(vectors + 1) * stride());
+      work_ = executor().template allocate<scalar>((static_cast<std::size_t>(vectors) + 1) * stride());
       memory_ = {executor(), size_, most_sums};
       state_ = allocate_zeros<krylov_state>(executor(), 1);
       work_is_finite_ = false;

@@ -22,7 +22,6 @@ struct system_sizes {
   int largest;      ///< The binary exponent of the largest row's size.
   int smallest;
   int typical;  ///< The mean of the exponents.
-  bool has_lone_entries;
   bool starts_from_zero;
 };
 
@@ -30,11 +29,6 @@ struct residual_norms {
   double plain;   ///< ‖b - A x‖
   double scaled;  ///< ‖W (b - A x)‖
   double x;       ///< ‖x‖
-};
-
-struct row_size {
-  double size;
-  bool is_lone_entry = false;  ///< Whether the row has one entry only.
 };
 
 /// The largest magnitude in a row of a matrix. In a positive definite matrix the diagonal entry stands for the row.
@@ -45,7 +39,7 @@ struct stored_row_sizes {
   csr_entries<T, Index> a;
   bool diagonal_only;
 
-  SPARTICLE_HD row_size operator()(std::size_t row) const {
+  SPARTICLE_HD double operator()(std::size_t row) const {
     const Index begin = a.offsets[row];
     const Index length = a.offsets[row + 1] - begin;
     const Index diagonal = a.diagonal_entry(static_cast<Index>(row));
@@ -53,7 +47,7 @@ struct stored_row_sizes {
     for (std::int64_t k = 0; k < length && !diagonal_only; k += 1 + length / most_read) {
       size = larger(size, std::abs(a.values[begin + k]));
     }
-    return {size, length == 1};
+    return size;
   }
 };
 
@@ -63,9 +57,9 @@ struct listed_row_sizes {
   const T* list;
   bool inverted;
 
-  SPARTICLE_HD row_size operator()(std::size_t row) const {
+  SPARTICLE_HD double operator()(std::size_t row) const {
     const double listed = std::abs(list[row]);
-    return {inverted ? 1 / listed : listed};
+    return inverted ? 1 / listed : listed;
   }
 };
 
@@ -98,10 +92,10 @@ struct keep_largest : step<> {
 
 /// Stores the weights, and finds the `system_sizes`. A row whose size is 0 or not finite gets the weight `fallback`.
 template <class T, class Sizes>
-struct weigh_rows : step<12, 4> {
+struct weigh_rows : step<11, 3> {
   static constexpr int bias = 1023;  ///< Of a double's exponent.
-  static constexpr int highest = 0, lowest = 1, lone = 2, guess = 3;
-  static constexpr int exponents = 4, rows = 5, b_squares = 6, scaled_squares = 9;
+  static constexpr int highest = 0, lowest = 1, guess = 2;
+  static constexpr int exponents = 3, rows = 4, b_squares = 5, scaled_squares = 8;
 
   Sizes sizes;
   const T* b;
@@ -112,10 +106,10 @@ struct weigh_rows : step<12, 4> {
 
   SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
     constexpr double most = std::same_as<T, float> ? 0x1p126 : 0x1p1022;
-    const row_size row = sizes(i);
+    const double row_size = sizes(i);
     T weight = fallback;
-    if (is_positive(row.size)) {
-      const double size = clamped(row.size, 1 / most, most);
+    if (is_positive(row_size)) {
+      const double size = clamped(row_size, 1 / most, most);
       const auto exponent = static_cast<double>(magnitude_bits(size) >> 52);
       weight = static_cast<T>(1 / size);
       sums[highest] = larger(sums[highest], exponent);
@@ -123,7 +117,6 @@ struct weigh_rows : step<12, 4> {
       sums[exponents] += exponent;
       sums[rows] += 1;
     }
-    if (row.is_lone_entry) sums[lone] = 1;
     if (magnitude_bits(x[i]) != 0) sums[guess] = 1;
     weights[i] = weight;
     add_square<T>(b[i], &sums[b_squares]);
@@ -131,13 +124,7 @@ struct weigh_rows : step<12, 4> {
   }
 
   SPARTICLE_HD void finish(const totals& sums) const {
-    *result = {root_of_squares(&sums[b_squares]),
-               root_of_squares(&sums[scaled_squares]),
-               0,
-               0,
-               0,
-               sums[lone] > 0,
-               sums[guess] == 0};
+    *result = {root_of_squares(&sums[b_squares]), root_of_squares(&sums[scaled_squares]), 0, 0, 0, sums[guess] == 0};
     if (sums[rows] == 0) return;
     result->largest = static_cast<int>(sums[highest]) - bias;
     result->smallest = bias - static_cast<int>(sums[lowest]);

@@ -204,7 +204,7 @@ class gmres : detail::krylov<Operator, Preconditioner> {
       return detail::correction<scalar>{this->precondition(w, z), attempt == 0 ? seen.residual : 0};
     };
     const auto begin = [&] { space.level = this->units().level; };
-    const detail::cycle_plan<scalar> plan{.longest = restart, .trusts_stated_tolerance = base::is_preconditioned};
+    const detail::cycle_plan<scalar> plan{.longest = restart};
     return this->run_cycles(b, x, plan, begin, detail::one_by_one(iterate), propose);
   }
 
