@@ -207,6 +207,19 @@ BOOST_AUTO_TEST_CASE(small_moves_and_fluctuating_charges_keep_the_mesh_and_alloc
   }
 }
 
+BOOST_AUTO_TEST_CASE(forces_too_weak_for_the_precision_are_refused_without_a_huge_mesh) {
+  support::system ions{
+      sp::box::cubic(6), {{0.1, 0.2, 0.3}, {2.1, 1.7, 0.3}}, {.types = {0, 0}, .charges = {1, -1}}, drop().model};
+  ions.model.epsilon.assign(ions.model.epsilon.size(), 0);
+  for (const double too_tight : {2.5e-5, 6e-6}) {
+    ions.model.coulomb.tolerance = too_tight;
+    const executor on;
+    const auto calculator = support::make_standard<float>(on, ions);
+    BOOST_CHECK_EXCEPTION(support::evaluate(on, *calculator, ions.positions, ions.box), sp::invalid_argument,
+                          says("Use double"));
+  }
+}
+
 #if defined(__CUDACC__)
 BOOST_AUTO_TEST_CASE(a_graph_refuses_charges_that_its_mesh_cannot_serve) {
   auto full = drop(long_lived);

@@ -67,12 +67,17 @@ class mesh_tuner {
     if (task_.van_der_waals_force) van_der_waals_ = evaluate({coarse, true});
     reference_ = evaluate({coarse});
     for (std::size_t atom = 0; atom < van_der_waals_.size(); ++atom) van_der_waals_[atom] -= reference_[atom];
-    try {
-      return search(true);
-    } catch (const invalid_argument&) {
-      // The precision may still allow the tolerance for the forces as they are now.
-      return search(false);
+    std::optional<tuned_mesh> found = search(true);
+    if (!found) {
+      // The precision may still allow the tolerance for the forces as they are now, if those are larger.
+      const double lasting = force_;
+      weigh_forces(false);
+      if (force_ > 1.5 * lasting) found = search(false);
     }
+    require(found.has_value(), "PME's tolerance of ", policy_.options().tolerance,
+            " cannot be met in this precision; the error is at least ", least_error_ / force_, " of a force of ",
+            force_, ". Use double, a longer cut-off, a looser tolerance or a larger reference_force");
+    return *found;
   }
 
  private:
@@ -94,6 +99,11 @@ class mesh_tuner {
         worst_self_force<typename Pme::window_type>(typename Pme::split_type{trial.beta, policy_.cutoff()}, trial.order,
                                                     widest_spacing(model(trial).cell, trial.grid));
     return std::hypot(1.0, policy_.coulomb_constant() * std::sqrt(task_.charges.fourth) * own / predicted(trial));
+  }
+
+  /// The least that rounding leaves of a charge's force on itself. In float, a lone ion shows twice this and more.
+  [[nodiscard]] double rounding_error() const {
+    return 20 * epsilon<T> * policy_.coulomb_constant() * std::sqrt(task_.charges.fourth) / square(policy_.cutoff());
   }
 
   [[nodiscard]] double cost(const pme_parameters& trial) const { return model(trial).cost(trial); }
@@ -195,12 +205,16 @@ class mesh_tuner {
     return hidden > 0.5 ? std::max(error, predicted(trial)) : error;
   }
 
-  [[nodiscard]] tuned_mesh search(bool lasting) {
+  [[nodiscard]] std::optional<tuned_mesh> search(bool lasting) {
     weigh_forces(lasting);
+    // For a dilute system, it would take huge meshes to find this out by trial.
+    least_error_ = rounding_error();
+    if (density_ * cube(policy_.cutoff()) < 1 && bound() < least_error_) return {};
     const double margin = task_.drifting ? 0.7 : 0.88;
     double excess = 1;
     for (int round = 0; round < 3 && sparse(); ++round) excess = least_excess(aim_at(margin, excess));
-    double smallest = 1;
+    double last_error = 0;
+    double last_predicted = 0;
     bool failed = false;
     std::optional<tuned_mesh> best;
     for (int attempt = 0; attempt < (best ? 4 : 8); ++attempt) {
@@ -210,8 +224,13 @@ class mesh_tuner {
       const double least = least_excess(trial);
       if (!best) refine_reference(trial, attempt == 0 ? aim_at(margin, std::min(least, excess)) : trial, lasting);
       const double error = std::max(coarsened(measure(trial), std::ceil), least * predicted(trial));
-      excess = std::min(error / predicted(trial), 1e3 * std::max(least, 1.0));
-      smallest = std::min(smallest, error / force_);
+      // Rounding gives an error that no finer mesh lowers. So a failure tightens the aim only by a few times, and the
+      // search ends once that has brought little gain.
+      excess = std::min(error / predicted(trial), 4 * std::max({excess, least, 1.0}));
+      if (!best && error > bound() && error > 0.7 * last_error && predicted(trial) < last_predicted / 2) break;
+      least_error_ = attempt == 0 ? error : std::min(least_error_, error);
+      last_error = error;
+      last_predicted = predicted(trial);
       const bool passes = error <= margin * bound() && gap >= 0.99 * gap_needed();
       if (passes) best = describe(trial, error, gap);
       // The reference's own error can raise the excess a little, so the least is worth a trial.
@@ -220,9 +239,7 @@ class mesh_tuner {
       }
       failed = failed || !passes;
     }
-    if (best) return *best;
-    throw invalid_argument{text("PME's tolerance of ", policy_.options().tolerance,
-                                " cannot be met in this precision; the best was ", smallest)};
+    return best;
   }
 
   [[nodiscard]] tuned_mesh describe(const pme_parameters& chosen, double error, double gap) const {
@@ -252,6 +269,7 @@ class mesh_tuner {
   double neighbor_force_;
   double per_model_error_;
   double most_points_ = 0;
+  double least_error_ = 0;  ///< Of the trials so far.
   std::vector<vec3<T>> van_der_waals_;
   std::vector<vec3<T>> reference_;         ///< The best Coulomb forces so far,
   std::optional<double> reference_error_;  ///< and their error in the model's units.
