@@ -21,11 +21,12 @@ using sparticle::vec3;
 /// Calls `list(row, columns)`, which appends the row's columns, for all rows in parallel.
 template <class List>
 pattern by_rows(int rows, const List& list) {
-  const int parts = sparticle::host_executor{}.threads();
+  const sparticle::host_executor host;
+  const int parts = host.threads();
   std::vector<std::vector<int>> pieces(parts);
   pattern result;
   result.offsets.resize(rows + 1);
-  sparticle::detail::for_each_part(parts, rows, [&](int part, std::size_t begin, std::size_t end) {
+  sparticle::detail::for_each_part(host, parts, rows, [&](int part, std::size_t begin, std::size_t end) {
     std::vector<int> piece;
     for (std::size_t row = begin; row < end; ++row) {
       const std::size_t before = piece.size();
