@@ -222,6 +222,12 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_solve_that_gives_up_returns_about_its_best, T, p
     check(which, with, inconsistent, {.max_iterations = 300}, 8 * least);
     BOOST_TEST(attempt<T>(on, which, with, uneven, {.max_iterations = 100}).relative_residual <= 1);
   });
+  // Whether BiCGStab's own residual strays from the true one is a matter of last bits, so it gets many draws.
+  for (int draw = 1; draw <= (brief() ? 1 : 20); ++draw) {
+    problem nudged = inconsistent;
+    nudged.b[draw] *= 1.0001;
+    check(method::bicgstab, draw % 2 == 0 ? help::none : help::jacobi, nudged, {.max_iterations = 300}, 8 * least);
+  }
   // Tiny singular systems, on which a huge x can have a small residual by luck in rounding.
   std::mt19937 random{4};
   for (int draw = 0; draw < (brief() ? 1 : 40); ++draw) {

@@ -29,7 +29,8 @@ struct krylov_state {
   double target;
   double residual;
   double ceiling;  ///< A residual so far above the first that rounding has wiped the first out.
-  double drift;    ///< How far rounding may have taken CG's residual from the true one.
+  double drift;    ///< How far rounding may have taken the method's residual from the true one.
+  double stretch;  ///< The most that BiCGStab has seen the operator lengthen a correction.
   double kept;     ///< The residual of the copy; the first residual while there is none.
   double product_dot;
   double rho;
@@ -98,7 +99,7 @@ struct begin_cycle : step<1> {
     state->limit = limit;
     state->target = target;
     state->residual = state->kept = norm;
-    state->drift = 0;
+    state->drift = state->stretch = 0;
     state->ceiling = norm / epsilon<T>;
   }
 };

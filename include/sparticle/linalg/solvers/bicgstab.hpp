@@ -34,7 +34,7 @@ struct bicgstab_begin : solver_step<1> {
 /// α = ρ / (r₀ · v);  d += α M⁻¹p;  s = r - α v, in place of r. A small s ends the iteration here. The last
 /// iteration's d is copied first, if that is worth it.
 template <class T>
-struct bicgstab_half : solver_step<1> {
+struct bicgstab_half : solver_step<4> {
   T* d;
   T* kept;
   T* r;
@@ -48,24 +48,32 @@ struct bicgstab_half : solver_step<1> {
   SPARTICLE_HD bool start() {
     alpha = static_cast<T>(state->rho / state->product_dot);
     stride = static_cast<T>(alpha * gain);
-    keeps = state->residual < krylov_state::worth_keeping * state->kept;
+    keeps = state->residual < krylov_state::worth_keeping * state->kept && state->residual > state->drift;
     return state->running;
   }
   SPARTICLE_HD void operator()(std::size_t i, totals& sums) const {
     if (!is_finite(alpha)) return;
     const T before = d[i];
-    const T moved = before + stride * direction[i];
-    const T s = r[i] - alpha * v[i];
+    const T along = direction[i];
+    const T product = v[i];
+    const T moved = before + stride * along;
+    const T s = r[i] - alpha * product;
     d[i] = moved;
     if (keeps) kept[i] = before;
     r[i] = s;
     sums[0] += wide_product(s, s);
+    sums[1] += wide_product(moved, moved);
+    sums[2] += wide_product(product, product);
+    sums[3] += wide_product(along, along);
   }
   SPARTICLE_HD void finish(const totals& sums) const {
     state->stop_unless(is_finite(alpha), state->product_dot, solver_status::breakdown);
     state->alpha = alpha;
     if (!state->running) return;
     if (keeps) state->kept = state->residual;
+    // Rounding d moves the true residual by about ε ‖A‖ ‖d‖. On a singular system d grows until that is all there is.
+    if (sums[3] > 0) state->stretch = larger(state->stretch, std::sqrt(sums[2]) / std::sqrt(sums[3]) / gain);
+    state->drift = larger(state->drift, 8 * epsilon<T> * state->stretch * std::sqrt(sums[1]));
     if (const double norm = std::sqrt(sums[0]); !is_finite(norm) || norm <= state->target) state->end_iteration(norm);
   }
 };
