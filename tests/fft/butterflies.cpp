@@ -12,7 +12,7 @@
 BOOST_AUTO_TEST_CASE(each_radix_gives_the_fourier_sum) {
   std::mt19937 random{1};
   std::normal_distribution<double> normal;
-  for (const int radix : {2, 3, 4, 5, 6, 7, 8, 9, 10, 12}) {
+  for (const int radix : {2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16}) {
     sp::detail::short_line<double, sp::detail::largest_radix> given{};
     for (int k = 0; k < radix; ++k) given[k] = {normal(random), normal(random)};
     auto found = given;
@@ -33,9 +33,9 @@ BOOST_AUTO_TEST_CASE(each_radix_gives_the_fourier_sum) {
 }
 
 BOOST_AUTO_TEST_CASE(every_small_length_that_pme_chooses_has_two_radices) {
-  for (int least = 4; least <= 108; ++least) {
+  for (int least = 4; least <= 128; ++least) {
     const int length = sp::detail::cheapest_length(least).points;
     BOOST_TEST(sp::detail::factorize(length).length() == length);
   }
-  for (const int length : {1, 7, 22, 128, 169}) BOOST_TEST(sp::detail::factorize(length).length() == 0);
+  for (const int length : {1, 7, 22, 140, 169}) BOOST_TEST(sp::detail::factorize(length).length() == 0);
 }

@@ -50,8 +50,9 @@ double relative_difference(const std::vector<T>& found, const std::vector<T>& ex
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(the_default_fft_agrees_with_cufft, T, tests::precisions) {
   // Every radix, odd lengths, the longest lines, and two grids that are left to cuFFT.
-  const std::vector<std::array<int, 3>> grids{{4, 6, 8},    {36, 36, 36},  {12, 45, 35}, {144, 10, 84}, {14, 96, 144},
-                                              {25, 120, 9}, {70, 64, 100}, {9, 15, 10},  {26, 8, 8}};
+  const std::vector<std::array<int, 3>> grids{{4, 6, 8},     {36, 36, 36}, {12, 45, 35},  {144, 10, 84},
+                                              {14, 96, 144}, {25, 120, 9}, {70, 64, 100}, {128, 6, 192},
+                                              {4, 112, 8},   {9, 15, 10},  {26, 8, 8}};
   for (const std::array<int, 3>& grid : grids) {
     const std::vector<T> given = random_numbers<T>(grid);
     const auto found = there_and_back<sp::detail::gpu_fft>(grid, given);
@@ -64,7 +65,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_default_fft_agrees_with_cufft, T, tests::preci
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_convolution_with_cosines_adds_up_neighbours, T, tests::precisions) {
   const sp::cuda_executor gpu;
-  for (const std::array<int, 3> grid : {std::array{42, 10, 15}, {120, 9, 8}}) {
+  for (const std::array<int, 3> grid : {std::array{42, 10, 15}, {128, 9, 8}}) {
     // The factor 2 cos(2π k / n) along an axis adds the two neighbours along it.
     const auto cosine = [&](int wave, int axis) { return 2 * std::cos(2 * sp::detail::pi * wave / grid[axis]); };
     const std::vector<T> given = random_numbers<T>(grid);

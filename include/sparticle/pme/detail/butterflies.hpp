@@ -29,7 +29,7 @@ struct alignas(2 * sizeof(T)) complex_number {
   [[nodiscard]] SPARTICLE_HD complex_number times_i() const { return {-im, re}; }
 };
 
-inline constexpr int largest_radix = 12;
+inline constexpr int largest_radix = 16;
 
 /// exp(2πi k / Radix) for each k, by its power series, which the compiler can sum.
 template <real T, int Radix>
@@ -70,7 +70,7 @@ SPARTICLE_DETAIL_INLINE void butterfly(short_line<T, Radix>& x) {
       even = even + roots[j * k % Radix].re * folded[j];
       odd = odd + roots[j * k % Radix].im * folded[Radix - j];
     }
-    const bool paired = k > 0 && k <= pairs;
+    const bool paired = k > 0 && 2 * k < Radix;
     x[k] = paired ? even - odd.times_i() : even;
     if (paired) x[Radix - k] = even + odd.times_i();
   }
@@ -93,6 +93,7 @@ SPARTICLE_DETAIL_INLINE void with_radix(int radix, const Work& work) {
     case 8: return work(radix_is<8>{});
     case 9: return work(radix_is<9>{});
     case 10: return work(radix_is<10>{});
+    case 12: return work(radix_is<12>{});
     default: return work(radix_is<largest_radix>{});
   }
   // clang-format on
@@ -108,7 +109,7 @@ struct fft_factors {
 
 /// The most nearly equal radices, the larger one first; zeros if there are none.
 inline fft_factors factorize(int length) {
-  const auto is_radix = [](int radix) { return radix >= 2 && radix != 11; };
+  const auto is_radix = [](int radix) { return (radix >= 2 && radix <= 10) || radix == 12 || radix == largest_radix; };
   for (int first = 2; first <= largest_radix; ++first) {
     const int second = length / first;
     if (first * second == length && second <= first && is_radix(first) && is_radix(second)) return {first, second};
