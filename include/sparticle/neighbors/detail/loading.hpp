@@ -108,6 +108,7 @@ struct load_atom {
     }
     position -= cell.to_cartesian(origin + cell.whole_cells(cell.to_fractional(position) - origin - reference));
     atoms[slot] = join(position.as<T>(), charge);
+    if (charge == 0 && status.shared->met_uncharged == 0) atomic_or(&status.shared->met_uncharged, 1);
     extra(atom);
     if (atom == 0 && lifetime.rebuild > 0) count_evaluation();
     if (slot >= active) return;

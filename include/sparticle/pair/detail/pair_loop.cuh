@@ -45,7 +45,6 @@ class cluster_warp {
     for (int i = 0; i < cluster_size; ++i) {
       const vec4<T> atom = read_only(job.source.atoms + item.first + (i < item.atoms ? i : 0));
       atoms_[i] = {i < item.atoms ? atom.x : -far_away, atom.y, atom.z, job.coulomb_constant * atom.w};
-      if (atom.w == 0) own_padding_ = job.tiny_squared;
     }
     fetch_atom<Job::has_van_der_waals>();
     __syncwarp();
@@ -104,9 +103,6 @@ class cluster_warp {
   template <bool Masked, int VanDerWaals>
   __device__ __forceinline__ void interact(vec4<T> other, std::uint32_t slot, int type, std::uint32_t mask) {
     const auto parameters_with = parameters_.of(VanDerWaals > 0 ? type : 0);
-    // The search masks atoms that may coincide, but an uncharged one can come onto another later. Its zero terms stay
-    // finite if the sum of squares starts from a number too small to matter elsewhere, which costs nothing a pair.
-    const T padding = !Job::has_coulomb || other.w == 0 ? job_.tiny_squared : own_padding_;
     atom_result<T> theirs{};
 #pragma unroll
     for (int i = 0; i < cluster_size; ++i) {
@@ -114,7 +110,7 @@ class cluster_warp {
       const T product = Job::has_coulomb ? atoms_[i].w * other.w : 0;
       const bool wanted = !Masked || (mask >> i & 1) != 0;
       T r2 = Masked ? dot(offset, offset)
-                    : fma(offset.z, offset.z, fma(offset.y, offset.y, fma(offset.x, offset.x, padding)));
+                    : fma(offset.z, offset.z, fma(offset.y, offset.y, fma(offset.x, offset.x, padding_)));
       if (Masked && product == 0) r2 = fmax(r2, job_.tiny_squared);
 
       T force = 0;
@@ -187,7 +183,10 @@ class cluster_warp {
   vec4<T> atom_;
   vec3<T> shift_;
   int type_ = 0;
-  T own_padding_ = 0;                         ///< Not 0 if the cluster has an uncharged atom.
+  /// The search masks atoms that may coincide, but an uncharged one can come onto another later. Its zero terms stay
+  /// finite if the sum of squares starts from a number too small to matter elsewhere. Choosing that number for each
+  /// entry would cost 4% of the loop.
+  T padding_ = job_.status.shared->met_uncharged != 0 ? job_.tiny_squared : 0;
   small_array<vec4<T>, cluster_size> atoms_;  ///< Their charges include the Coulomb constant.
   small_array<atom_result<T>, cluster_size> own_{};
   small_array<T, pair_total::coulomb + 1> totals_{};

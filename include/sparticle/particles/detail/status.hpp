@@ -70,9 +70,10 @@ enum class fault : std::uint8_t {
 struct status {
   word64 fault;
   unsigned generation;
-  unsigned requests;     ///< Bits by which checked lists ask for a prune or a rebuild.
-  bool has_energies;     ///< Whether the last evaluation summed them.
-  bool mesh_too_coarse;  ///< Whether the charges have changed by more than PME's mesh allows for.
+  unsigned requests;       ///< Bits by which checked lists ask for a prune or a rebuild.
+  unsigned met_uncharged;  ///< Whether a list has ever loaded an atom with no charge.
+  bool has_energies;       ///< Whether the last evaluation summed them.
+  bool mesh_too_coarse;    ///< Whether the charges have changed by more than PME's mesh allows for.
 };
 
 /// A kernel's access to the status. Unless the gate is open, the kernel's other pointers may dangle.
