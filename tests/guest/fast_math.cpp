@@ -44,14 +44,12 @@ struct salt {
   }
 };
 
-const sp::host_executor host;
-
 auto lennard_jones(double sigma = 0.5, double epsilon = 1e-3) {
   return sp::lennard_jones<float>{{sigma}, {epsilon}, {.cutoff = 1.9}};
 }
 
 auto calculator_for(const salt& given) {
-  return sp::force_calculator{host, given.atoms, lennard_jones(),
+  return sp::force_calculator{sp::host_executor{}, given.atoms, lennard_jones(),
                               sp::pme<float>{{.cutoff = 1.9, .coulomb_constant = 1, .tolerance = 1e-4}}};
 }
 
@@ -77,7 +75,7 @@ BOOST_AUTO_TEST_CASE(a_calculator_reports_what_is_not_finite_and_recovers) {
     points positions = given.positions;
     positions[5].y = bad;
     BOOST_CHECK_EXCEPTION(evaluate(positions), sp::atom_error, tests::says("atom 5: its position"));
-    sp::neighbor_list<float, sp::host_executor> list{host, {.cutoff = 1.1}};
+    sp::neighbor_list<float, sp::host_executor> list{sp::host_executor{}, {.cutoff = 1.1}};
     BOOST_CHECK_EXCEPTION(list.build(sp::xyz(positions), given.cell), sp::atom_error, tests::says("atom 5"));
 
     std::vector<double> charges = given.atoms.charges;
@@ -104,7 +102,7 @@ BOOST_AUTO_TEST_CASE(a_simulation_that_blows_up_says_so) {
   const auto spoil = [&](auto /*positions*/, auto forces, sp::extra_terms* /*terms*/) {
     if (++calls > 8) forces.store(3, {0, static_cast<float>(bad_numbers()[0]), 0});
   };
-  sp::simulation run{host,
+  sp::simulation run{sp::host_executor{},
                      calculator,
                      given.atoms,
                      {.masses = std::vector(8, 1.0)},
@@ -126,7 +124,8 @@ BOOST_AUTO_TEST_CASE(options_that_are_not_finite_are_refused) {
     BOOST_CHECK_THROW(lennard_jones(1, bad), sp::invalid_argument);
     BOOST_CHECK_THROW((sp::pme<float>{{.cutoff = bad, .coulomb_constant = 1}}), sp::invalid_argument);
     BOOST_CHECK_THROW((sp::pme<float>{{.cutoff = 1, .coulomb_constant = 1, .tolerance = bad}}), sp::invalid_argument);
-    BOOST_CHECK_THROW((sp::neighbor_list<float, sp::host_executor>{host, {.cutoff = bad}}), sp::invalid_argument);
+    BOOST_CHECK_THROW((sp::neighbor_list<float, sp::host_executor>{sp::host_executor{}, {.cutoff = bad}}),
+                      sp::invalid_argument);
   }
   BOOST_CHECK_THROW((sp::reaction_field<float>{{.cutoff = 1, .coulomb_constant = 1, .permittivity = bad_numbers()[0]}}),
                     sp::invalid_argument);
@@ -136,14 +135,15 @@ BOOST_AUTO_TEST_CASE(no_solver_converges_on_what_is_not_finite) {
   const std::vector<int> offsets{0, 2, 4};
   const std::vector<int> columns{0, 1, 0, 1};
   const std::vector<double> values{2, -1, -1, 2};
-  const sp::csr_matrix a{host, sp::csr_view{2, 2, offsets, columns, values}};
+  const sp::csr_matrix a{sp::host_executor{}, sp::csr_view{2, 2, offsets, columns, values}};
   const auto check = [&](auto solver) {
     for (const double bad : bad_numbers()) {
-      sp::vector<double, sp::host_executor> x{host, 2};
-      BOOST_TEST((solver.solve(sp::vector{host, std::vector{1.0, bad}}, x).status == sp::solver_status::not_finite));
+      sp::vector<double, sp::host_executor> x{sp::host_executor{}, 2};
+      BOOST_TEST((solver.solve(sp::vector{sp::host_executor{}, std::vector{1.0, bad}}, x).status ==
+                  sp::solver_status::not_finite));
     }
-    sp::vector<double, sp::host_executor> x{host, 2};
-    BOOST_TEST(solver.solve(sp::vector{host, std::vector{0.0, 3.0}}, x).converged());
+    sp::vector<double, sp::host_executor> x{sp::host_executor{}, 2};
+    BOOST_TEST(solver.solve(sp::vector{sp::host_executor{}, std::vector{0.0, 3.0}}, x).converged());
     BOOST_TEST(std::abs(x.l1_norm() - 3) < 1e-12);
   };
   check(sp::cg{a});

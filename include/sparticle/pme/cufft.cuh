@@ -6,6 +6,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <optional>
 
 #include <sparticle/core/cuda_executor.cuh>
@@ -102,7 +103,7 @@ struct gpu_fft {
       if (line_fft<T>::serves(grid)) {
         own_.emplace(executor, grid, numbers, waves);
       } else {
-        vendor_.emplace(executor, grid, numbers, waves);
+        vendor_ = std::make_unique<cufft::plan<T>>(executor, grid, numbers, waves);
       }
     }
 
@@ -117,7 +118,7 @@ struct gpu_fft {
 
    private:
     std::optional<line_fft<T>> own_;
-    std::optional<cufft::plan<T>> vendor_;
+    std::unique_ptr<cufft::plan<T>> vendor_;
   };
 };
 

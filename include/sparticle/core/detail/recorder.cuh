@@ -65,7 +65,7 @@ class recorder {
   template <class... Parameters>
   void launch(const cudaLaunchConfig_t& config, void (*kernel)(Parameters...),
               std::type_identity_t<Parameters>... arguments) {
-    std::array<void*, sizeof...(Parameters)> addresses{&arguments...};
+    std::array<void*, sizeof...(Parameters)> addresses{static_cast<void*>(&arguments)...};
     add_kernel(config, reinterpret_cast<void*>(kernel), addresses.data());
   }
 

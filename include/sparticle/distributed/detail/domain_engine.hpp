@@ -276,12 +276,13 @@ class domain_engine {
   /// Whether the tolerance holds for the forces on these positions. Collective, and the same on all ranks.
   [[nodiscard]] bool mesh_serves(positions_type positions, const box& cell) {
     if (!tuned_) return true;
+    const tuned_mesh tuned = *tuned_;
     const force_outputs<space> outputs{.forces = xyz(survey_.forces(partition_.owned()))};
     with_lanes([&] { partition_.naming_ids([&] { evaluate(positions, cell, outputs, false); }); });
-    const double force = survey_.rms_force(ranks(), partition_.whole().size(), tuned_->force_limit);
-    const charge_moments unchanged{tuned_->charges.square, tuned_->charges.fourth, tuned_->charges.square};
-    const double density = tuned_->density * tuned_volume_ / cell.volume();
-    return !ranks().any(!tuned_->serves(unchanged, force, density, model_.error_growth(*tuned_, cell)));
+    const double force = survey_.rms_force(ranks(), partition_.whole().size(), tuned.force_limit);
+    const charge_moments unchanged{tuned.charges.square, tuned.charges.fourth, tuned.charges.square};
+    const double density = tuned.density * tuned_volume_ / cell.volume();
+    return !ranks().any(!tuned.serves(unchanged, force, density, model_.error_growth(tuned, cell)));
   }
 
   void adopt(domain_topology share, positions_type positions, const box& cell) {

@@ -179,8 +179,9 @@ class mesh_watch {
   void note_charges(bool may_replay) {
     (status_.executor().capturing() ? charges_in_graph_ : changed_) = true;
     if (!tuned_ || !may_replay) return;
+    const judge_charges judge{status_.gate(), *tuned_, totals_.view().results};
     start_survey(no_forces{});
-    for_each(status_.executor(), 1, judge_charges{status_.gate(), *tuned_, totals_.view().results});
+    for_each(status_.executor(), 1, judge);
     judged_ = true;
   }
 

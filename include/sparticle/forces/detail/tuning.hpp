@@ -74,10 +74,11 @@ class mesh_tuner {
       weigh_forces(false);
       if (force_ > 1.5 * lasting) found = search(false);
     }
-    require(found.has_value(), "PME's tolerance of ", policy_.options().tolerance,
-            " cannot be met in this precision; the error is at least ", least_error_ / force_, " of a force of ",
-            force_, ". Use double, a longer cut-off, a looser tolerance or a larger reference_force");
-    return *found;
+    if (found) return *found;
+    throw invalid_argument{text("PME's tolerance of ", policy_.options().tolerance,
+                                " cannot be met in this precision; the error is at least ", least_error_ / force_,
+                                " of a force of ", force_,
+                                ". Use double, a longer cut-off, a looser tolerance or a larger reference_force")};
   }
 
  private:
