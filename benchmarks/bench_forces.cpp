@@ -130,7 +130,12 @@ bool run_workload(const Executor& executor, const std::string& name, const setti
   row("compute with energies and virial", milliseconds(executor, [&] { run.compute(true); }));
   for (const auto& [stage, time] : run.stages()) row(stage, time);
   row("prune", milliseconds(executor, [&] { run.prune(); }));
-  row("sort and both lists", milliseconds(executor, [&] { run.rebuild(); }));
+  // As in a run, an evaluation comes before each rebuild, which reviews PME's mesh against its forces.
+  const auto evaluate_and_rebuild = [&] {
+    run.compute();
+    run.rebuild();
+  };
+  row("sort and both lists", milliseconds(executor, evaluate_and_rebuild) - compute);
   return error <= chosen.tolerance;
 }
 
