@@ -24,9 +24,10 @@
 
 namespace sparticle::detail {
 
-/// May travel as bytes. With g++ 15's library, nvcc denies that a `std::optional` is trivially copyable as a whole.
+/// May travel as bytes. With g++ 15's library, nvcc denies that a `std::optional` is trivially constructed from
+/// another.
 template <class T>
-concept sendable = std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>;
+concept sendable = std::is_trivially_copy_assignable_v<T> && std::is_trivially_destructible_v<T>;
 
 inline void check_mpi(int status, const char* what) {
   if (status == MPI_SUCCESS) return;
