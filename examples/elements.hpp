@@ -15,7 +15,7 @@ struct element {
 };
 
 /// Standard atomic weights, and the two heavy isotopes of hydrogen.
-inline constexpr auto elements = std::to_array<element>(
+inline constexpr std::array<element, 85> elements{
     {{"H", 1.008},    {"He", 4.003},   {"Li", 6.94},    {"Be", 9.012},   {"B", 10.81},    {"C", 12.011},
      {"N", 14.007},   {"O", 15.999},   {"F", 18.998},   {"Ne", 20.18},   {"Na", 22.99},   {"Mg", 24.305},
      {"Al", 26.982},  {"Si", 28.085},  {"P", 30.974},   {"S", 32.06},    {"Cl", 35.45},   {"Ar", 39.948},
@@ -30,7 +30,7 @@ inline constexpr auto elements = std::to_array<element>(
      {"Tm", 168.934}, {"Yb", 173.054}, {"Lu", 174.967}, {"Hf", 178.49},  {"Ta", 180.948}, {"W", 183.84},
      {"Re", 186.207}, {"Os", 190.23},  {"Ir", 192.217}, {"Pt", 195.084}, {"Au", 196.967}, {"Hg", 200.592},
      {"Tl", 204.38},  {"Pb", 207.2},   {"Bi", 208.98},  {"Th", 232.038}, {"U", 238.029},  {"H", 2.014},
-     {"H", 3.016}});
+     {"H", 3.016}}};
 
 inline bool is_element(std::string_view symbol) {
   return std::any_of(elements.begin(), elements.end(), [&](const element& each) { return each.symbol == symbol; });

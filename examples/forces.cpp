@@ -37,7 +37,8 @@ void print_results(const examples::input& given, const support::evaluation& foun
 
   std::cout << "\npressure of these forces alone (no motion, bonds or constraints), " << given.units.pressure << '\n';
   const auto [xx, yy, zz, xy, xz, yz] = terms.virial;
-  for (const sp::vec3<double> row : {sp::vec3<double>{xx, xy, xz}, {xy, yy, yz}, {xz, yz, zz}}) {
+  for (const sp::vec3<double> row :
+       {sp::vec3<double>{xx, xy, xz}, sp::vec3<double>{xy, yy, yz}, sp::vec3<double>{xz, yz, zz}}) {
     const sp::vec3<double> pressure = given.units.pressure_factor / given.system.box.volume() * row;
     std::cout << std::setw(14) << pressure.x << std::setw(14) << pressure.y << std::setw(14) << pressure.z << '\n';
   }

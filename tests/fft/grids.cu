@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_default_fft_agrees_with_cufft, T, tests::preci
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_convolution_with_cosines_adds_up_neighbours, T, tests::precisions) {
   const sp::cuda_executor gpu;
-  for (const std::array<int, 3> grid : {std::array{42, 10, 15}, {128, 9, 8}}) {
+  for (const std::array<int, 3> grid : {std::array{42, 10, 15}, std::array{128, 9, 8}}) {
     // The factor 2 cos(2π k / n) along an axis adds the two neighbours along it.
     const auto cosine = [&](int wave, int axis) { return 2 * std::cos(2 * sp::detail::pi * wave / grid[axis]); };
     const std::vector<T> given = random_numbers<T>(grid);

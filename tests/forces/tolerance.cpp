@@ -98,10 +98,8 @@ BOOST_AUTO_TEST_CASE(it_holds_when_charges_grow_spread_or_gather) {
     std::fill(one_molecule.topology.charges.begin() + 3, one_molecule.topology.charges.end(), 0);
     auto two_ions = with_charges(full, 0);
     two_ions.topology.charges[30] = -(two_ions.topology.charges[210] = 7);
-    for (const auto& [first, next] : {std::pair{with_charges(full, 0.1), full},
-                                      {with_charges(full, 0), full},
-                                      {one_molecule, full},
-                                      {full, two_ions}}) {
+    for (const auto& [first, next] : {std::pair{with_charges(full, 0.1), full}, std::pair{with_charges(full, 0), full},
+                                      std::pair{one_molecule, full}, std::pair{full, two_ions}}) {
       started by_charges{first};
       by_charges.set_charges(next);
       BOOST_TEST(by_charges.error_on(next) <= tolerance);

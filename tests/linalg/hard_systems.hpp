@@ -185,7 +185,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_scale_of_a_system_changes_no_bit, T, precision
   const problem given{grid(7), smooth_numbers(49)};
   for_every_solver([&](method which, help with) {
     const solved plain = attempt<T>(on, which, with, given);
-    for (const auto& [of_a, of_b] : {std::pair{-far, -far}, {far, far}, {0, -far}, {0, far}, {-far, 0}, {far, 0}}) {
+    for (const auto& [of_a, of_b] : {std::pair{-far, -far}, std::pair{far, far}, std::pair{0, -far}, std::pair{0, far},
+                                     std::pair{-far, 0}, std::pair{far, 0}}) {
       BOOST_TEST_INFO_SCOPE("A times 2^" << of_a << ", b times 2^" << of_b);
       problem scaled = given;
       for (auto& entry : scaled.a.entries) entry.second = std::ldexp(entry.second, of_a);

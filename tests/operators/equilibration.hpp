@@ -105,7 +105,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(forces_and_virial_are_derivatives_of_the_minimised
   }
   const auto [xx, yy, zz, xy, xz, yz] = found.virial;
   const sp::vec3<point> virial{{xx, xy, xz}, {xy, yy, yz}, {xz, yz, zz}};
-  for (const auto& axes : {std::pair{0, 0}, {1, 1}, {2, 2}, {0, 1}, {0, 2}, {2, 1}}) {
+  for (const auto& axes :
+       {std::pair{0, 0}, std::pair{1, 1}, std::pair{2, 2}, std::pair{0, 1}, std::pair{0, 2}, std::pair{2, 1}}) {
     const double expected = -slope([&](double step) {
       const auto strain = [&](point p) {
         p[axes.first] += step * p[axes.second];

@@ -181,7 +181,8 @@ BOOST_AUTO_TEST_CASE(a_batch_is_its_systems_end_to_end) {
 BOOST_AUTO_TEST_CASE(a_list_shrinks_to_nothing_and_grows_again) {
   const sp::box cell = sp::box::cubic(6);
   list<double> found{on, {.cutoff = 1}};
-  for (const auto& [atoms, width] : {std::pair{200, 1.0}, {0, 1.0}, {1, 1.0}, {200, 0.15}, {300, 1.0}}) {
+  for (const auto& [atoms, width] :
+       {std::pair{200, 1.0}, std::pair{0, 1.0}, std::pair{1, 1.0}, std::pair{200, 0.15}, std::pair{300, 1.0}}) {
     const points positions = dice{5}.positions(cell, atoms, width);
     found.build(sp::xyz(named(sp::to_buffer(on, positions))), cell);
     BOOST_TEST((sorted(pairs_of(found)) == dense::pairs(positions, cell, 1)));
@@ -239,7 +240,7 @@ BOOST_AUTO_TEST_CASE(a_cell_as_thin_as_its_rounding_is_refused_at_once) {
 BOOST_AUTO_TEST_CASE(a_matrix_sums_the_images_of_each_pair) {
   using T = float;  // The Coulomb operator's tests assemble in double too.
   for (const auto& [cell, half] :
-       {std::pair{sp::box::orthorhombic({0.7, 1.6, 30}), false}, {sp::box::orthorhombic({0.7, 4, 4}), true}}) {
+       {std::pair{sp::box::orthorhombic({0.7, 1.6, 30}), false}, std::pair{sp::box::orthorhombic({0.7, 4, 4}), true}}) {
     const points positions = dice{8}.positions(cell, 40);
     list<T> found{on, {.cutoff = 1, .half = half, .displacements = true}};
     found.build(sp::xyz(named(sp::to_buffer(on, positions))), cell);

@@ -38,10 +38,10 @@ struct atom_columns {
 
 /// The style named in the comment on the current line, if any. Other comments are only comments.
 inline atom_style named_atom_style(const scanner& in) {
-  static constexpr auto others = std::to_array<std::string_view>(
-      {"amoeba",    "body",   "bpm",    "dielectric", "dipole", "dpd",      "edpd", "electron",
-       "ellipsoid", "hybrid", "line",   "mdpd",       "mesont", "oxdna",    "peri", "rheo",
-       "smd",       "sph",    "sphere", "spin",       "tdpd",   "template", "tri",  "wavepacket"});
+  static constexpr std::array<std::string_view, 24> others{
+      "amoeba",    "body",   "bpm",    "dielectric", "dipole", "dpd",      "edpd", "electron",
+      "ellipsoid", "hybrid", "line",   "mdpd",       "mesont", "oxdna",    "peri", "rheo",
+      "smd",       "sph",    "sphere", "spin",       "tdpd",   "template", "tri",  "wavepacket"};
   std::vector<std::string_view> words;
   split(in.comment(), words);
   if (words.empty()) return atom_style::automatic;

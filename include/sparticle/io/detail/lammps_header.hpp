@@ -53,11 +53,12 @@ class lammps_header {
 
  private:
   static constexpr std::size_t unlisted_types = 1 << 16;
-  static constexpr auto counted = std::to_array<std::string_view>(
-      {"atoms", "bonds", "angles", "dihedrals", "impropers", "crossterms", "atom types", "bond types", "angle types",
-       "dihedral types", "improper types", "ellipsoids", "lines", "triangles", "bodies"});
-  static constexpr auto bounds = std::to_array<std::string_view>({"xlo xhi", "ylo yhi", "zlo zhi"});
-  static constexpr auto vectors = std::to_array<std::string_view>({"avec", "bvec", "cvec"});
+  static constexpr std::array<std::string_view, 15> counted{
+      "atoms",          "bonds",      "angles",     "dihedrals",   "impropers",
+      "crossterms",     "atom types", "bond types", "angle types", "dihedral types",
+      "improper types", "ellipsoids", "lines",      "triangles",   "bodies"};
+  static constexpr std::array<std::string_view, 3> bounds{"xlo xhi", "ylo yhi", "zlo zhi"};
+  static constexpr std::array<std::string_view, 3> vectors{"avec", "bvec", "cvec"};
 
   /// The first line is the title, whatever it holds. If it is blank, text before the header's first number is.
   static std::string_view read_title(scanner& in) {
@@ -71,8 +72,8 @@ class lammps_header {
 
   /// The word after "units =", or the name of one of LAMMPS's systems of units on either side of "units".
   static std::string units_in(std::string_view remark) {
-    static constexpr auto known =
-        std::to_array<std::string_view>({"lj", "real", "metal", "si", "cgs", "electron", "micro", "nano"});
+    static constexpr std::array<std::string_view, 8> known{"lj",  "real",     "metal", "si",
+                                                           "cgs", "electron", "micro", "nano"};
     std::string spaced;
     for (const char c : remark) {
       spaced += c == '=' ? " = " : std::string(1, is_letter(c) || is_digit(c) ? lower_case(c) : ' ');

@@ -25,28 +25,28 @@ namespace sparticle::detail {
 
 /// For a section on bonded terms, the words in the header that count its lines; else nothing.
 inline std::string_view counted_by(std::string_view name) {
-  static constexpr auto sections =
-      std::to_array<std::array<std::string_view, 2>>({{"angles", "angles"},
-                                                      {"dihedrals", "dihedrals"},
-                                                      {"impropers", "impropers"},
-                                                      {"cmap", "crossterms"},
-                                                      {"bond type labels", "bond types"},
-                                                      {"bond coeffs", "bond types"},
-                                                      {"angle type labels", "angle types"},
-                                                      {"angle coeffs", "angle types"},
-                                                      {"bondbond coeffs", "angle types"},
-                                                      {"bondangle coeffs", "angle types"},
-                                                      {"ureybradley coeffs", "angle types"},
-                                                      {"dihedral type labels", "dihedral types"},
-                                                      {"dihedral coeffs", "dihedral types"},
-                                                      {"middlebondtorsion coeffs", "dihedral types"},
-                                                      {"endbondtorsion coeffs", "dihedral types"},
-                                                      {"angletorsion coeffs", "dihedral types"},
-                                                      {"angleangletorsion coeffs", "dihedral types"},
-                                                      {"bondbond13 coeffs", "dihedral types"},
-                                                      {"improper type labels", "improper types"},
-                                                      {"improper coeffs", "improper types"},
-                                                      {"angleangle coeffs", "improper types"}});
+  static constexpr std::array<std::array<std::string_view, 2>, 21> sections{
+      {{"angles", "angles"},
+       {"dihedrals", "dihedrals"},
+       {"impropers", "impropers"},
+       {"cmap", "crossterms"},
+       {"bond type labels", "bond types"},
+       {"bond coeffs", "bond types"},
+       {"angle type labels", "angle types"},
+       {"angle coeffs", "angle types"},
+       {"bondbond coeffs", "angle types"},
+       {"bondangle coeffs", "angle types"},
+       {"ureybradley coeffs", "angle types"},
+       {"dihedral type labels", "dihedral types"},
+       {"dihedral coeffs", "dihedral types"},
+       {"middlebondtorsion coeffs", "dihedral types"},
+       {"endbondtorsion coeffs", "dihedral types"},
+       {"angletorsion coeffs", "dihedral types"},
+       {"angleangletorsion coeffs", "dihedral types"},
+       {"bondbond13 coeffs", "dihedral types"},
+       {"improper type labels", "improper types"},
+       {"improper coeffs", "improper types"},
+       {"angleangle coeffs", "improper types"}}};
   for (const auto& [section, keyword] : sections) {
     if (section == name) return keyword;
   }
@@ -54,8 +54,8 @@ inline std::string_view counted_by(std::string_view name) {
 }
 
 inline bool is_section_name(std::string_view name) {
-  static constexpr auto read = std::to_array<std::string_view>(
-      {"atoms", "velocities", "bonds", "masses", "atom type labels", "pair coeffs", "pairij coeffs"});
+  static constexpr std::array<std::string_view, 7> read{
+      "atoms", "velocities", "bonds", "masses", "atom type labels", "pair coeffs", "pairij coeffs"};
   return std::find(read.begin(), read.end(), name) != read.end() || !counted_by(name).empty();
 }
 
