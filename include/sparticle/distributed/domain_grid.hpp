@@ -84,7 +84,7 @@ class domain_grid {
 
  private:
   static double thickness(vec3<int> shape, const box& cell) {
-    double least = std::numeric_limits<double>::max();
+    double least = std::numeric_limits<double>::infinity();
     for (int axis = 0; axis < 3; ++axis) {
       if (shape[axis] > 1) least = std::min(least, cell.height(axis) / shape[axis]);
     }
