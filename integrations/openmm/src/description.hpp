@@ -4,7 +4,9 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace sparticle_openmm {
@@ -37,17 +39,53 @@ struct interaction {
   double charge = 0;
   double sigma = 0;
   double epsilon = 0;
+
+  friend bool operator==(const interaction&, const interaction&) = default;
 };
 
 struct exception_pair {
-  std::array<int, 2> atoms{};
+  int first = 0;
+  int second = 0;
   interaction own{};
+
+  friend bool operator==(const exception_pair&, const exception_pair&) = default;
 };
 
 /// What may change between two evaluations.
 struct parameters {
   std::vector<interaction> particles;
   std::vector<exception_pair> exceptions;
+};
+
+/// What a global parameter adds to a particle or an exception, for each unit of its value.
+struct offset {
+  std::string parameter;
+  interaction scale;
+
+  friend bool operator==(const offset&, const offset&) = default;
+};
+
+/// By the index of the particle or the exception.
+using offset_table = std::multimap<int, offset>;
+
+/// What `updateParametersInContext` may change.
+struct force_data {
+  parameters plain;  ///< Without the offsets.
+  offset_table particle_offsets;
+  offset_table exception_offsets;
+
+  /// The parameters for these values of the force's global parameters.
+  [[nodiscard]] parameters at(const std::map<std::string, double>& globals) const {
+    const auto add = [&](const offset& change, interaction& target) {
+      const double value = globals.at(change.parameter);
+      target = {target.charge + value * change.scale.charge, target.sigma + value * change.scale.sigma,
+                target.epsilon + value * change.scale.epsilon};
+    };
+    parameters found = plain;
+    for (const auto& [index, change] : particle_offsets) add(change, found.particles[index]);
+    for (const auto& [index, change] : exception_offsets) add(change, found.exceptions[index].own);
+    return found;
+  }
 };
 
 /// What one evaluation is asked for.

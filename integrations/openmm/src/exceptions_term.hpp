@@ -6,6 +6,7 @@
 
 #include <sparticle/core/units.hpp>
 #include <sparticle/evaluation/term.hpp>
+#include <sparticle/pair/potential.hpp>
 
 #include "description.hpp"
 
@@ -27,12 +28,14 @@ struct exceptions_term {
   double dispersion_alpha;
   bool periodic;
 
+  static sparticle::term_traits traits() { return {.recordable = true, .stream = sparticle::term_stream::filler}; }
+
   void evaluate(const auto& /*input*/, const auto& output) const { output.add_each(count, *this); }
 
-  void operator()(std::size_t index, const auto& atoms, auto& sums) const {
+  SPARTICLE_HD void operator()(std::size_t index, const auto& atoms, auto& sums) const {
     const exception_pair& pair = pairs[index];
-    const int first = pair.atoms[0];
-    const int second = pair.atoms[1];
+    const int first = pair.first;
+    const int second = pair.second;
     const auto add = [&](vector r, sparticle::pair_term<double> term, double sign) {
       sums.add_force(second, sign * term.force_over_r * r);
       sums.add_force(first, -sign * term.force_over_r * r);
@@ -53,13 +56,13 @@ struct exceptions_term {
 
  private:
   /// OpenMM's image, which in a skewed box may not be the nearest.
-  static vector wrapped(vector r, const sparticle::box& cell) {
+  SPARTICLE_HD static vector wrapped(vector r, const sparticle::box& cell) {
     for (int axis = 2; axis >= 0; --axis) r -= std::floor(r[axis] / cell.edge(axis)[axis] + 0.5) * cell.edge(axis);
     return r;
   }
 
   /// k qq / r + 4ε [(σ/r)¹² − (σ/r)⁶]
-  static sparticle::pair_term<double> own_term(double r2, interaction own) {
+  SPARTICLE_HD static sparticle::pair_term<double> own_term(double r2, interaction own) {
     const double coulomb = sparticle::units::kj_nm * own.charge / std::sqrt(r2);
     const double second = own.sigma * own.sigma / r2;
     const double sixth = second * second * second;
@@ -68,13 +71,13 @@ struct exceptions_term {
   }
 
   /// k qq erf(αr) / r − C₆ [1 − e⁻ᵘ (1 + u + u²/2)] / r⁶, where u is the square of r times the dispersion's α.
-  [[nodiscard]] sparticle::pair_term<double> mesh_share(double r2, interaction a, interaction b) const {
+  [[nodiscard]] SPARTICLE_HD sparticle::pair_term<double> mesh_share(double r2, interaction a, interaction b) const {
     const double r = std::sqrt(r2);
     const double charges = sparticle::units::kj_nm * a.charge * b.charge;
     const double coulomb = charges * std::erf(alpha * r) / r;
     const double peak = charges * 2 * alpha * std::numbers::inv_sqrtpi * std::exp(-alpha * alpha * r2);
     const double u = dispersion_alpha * dispersion_alpha * r2;
-    const double attraction = 4 * std::sqrt(a.epsilon * b.epsilon) * std::pow(a.sigma * b.sigma / r2, 3);
+    const double attraction = 4 * std::sqrt(a.epsilon * b.epsilon) * std::pow(a.sigma * b.sigma / r2, 3.0);
     const double dispersion = attraction * (1 - std::exp(-u) * (1 + u + u * u / 2));
     return {(coulomb - peak - 6 * dispersion + attraction * std::exp(-u) * u * u * u) / r2, coulomb - dispersion};
   }

@@ -2,7 +2,6 @@
 
 #include <openmm/KernelFactory.h>
 #include <openmm/Platform.h>
-#include <openmm/cpu/CpuKernelFactory.h>
 
 #include <atomic>
 #include <map>
@@ -20,9 +19,9 @@ class factory : public OpenMM::KernelFactory {
   /// The first call registers it with the platform, which owns it from then on.
   static factory& instance() {
     static factory* const only = [] {
-      OpenMM::Platform& cpu = OpenMM::Platform::getPlatformByName("CPU");
+      OpenMM::Platform& platform = OpenMM::Platform::getPlatformByName(platform_name());
       auto* const made = new factory;
-      cpu.registerKernelFactory(nonbonded_kernel::Name(), made);
+      platform.registerKernelFactory(nonbonded_kernel::Name(), made);
       return made;
     }();
     return *only;
@@ -30,9 +29,9 @@ class factory : public OpenMM::KernelFactory {
 
   void set_enabled(bool enabled) { enabled_ = enabled; }
 
-  OpenMM::KernelImpl* createKernelImpl(std::string kernel_name, const OpenMM::Platform& platform,
+  OpenMM::KernelImpl* createKernelImpl(std::string /*name*/, const OpenMM::Platform& platform,
                                        OpenMM::ContextImpl& context) const override {
-    if (!enabled_) return OpenMM::CpuKernelFactory{}.createKernelImpl(kernel_name, platform, context);
+    if (!enabled_) return make_stock_kernel(platform, context);
     return new listed_kernel{platform, context};
   }
 
@@ -50,7 +49,7 @@ class factory : public OpenMM::KernelFactory {
   /// A kernel that is listed under its Context for as long as it lives.
   class listed_kernel : public nonbonded_kernel {
    public:
-    listed_kernel(const OpenMM::Platform& cpu, OpenMM::ContextImpl& context) : nonbonded_kernel{cpu, context} {
+    listed_kernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context) : nonbonded_kernel{platform, context} {
       const std::scoped_lock lock{instance().mutex_};
       entry_ = instance().kernels_.emplace(reinterpret_cast<std::uintptr_t>(&context.getOwner()), this);
     }

@@ -9,7 +9,7 @@
 
 namespace sparticle_openmm {
 
-/// Whether the CPU platform gives our kernel to the Contexts that are created from now on.
+/// Whether the platform gives our kernel to the Contexts that are created from now on.
 void set_enabled(bool enabled);
 
 /// One report for each NonbondedForce that was given our kernel, in the Context at this address.

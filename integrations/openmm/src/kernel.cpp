@@ -1,14 +1,11 @@
 #include "kernel.hpp"
 
 #include <openmm/OpenMMException.h>
-#include <openmm/cpu/CpuKernelFactory.h>
-#include <openmm/cpu/CpuPlatform.h>
 #include <openmm/internal/NonbondedForceImpl.h>
 
-#include <span>
+#include <array>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "read_force.hpp"
 
@@ -18,50 +15,50 @@ namespace {
 
 using base = OpenMM::CalcNonbondedForceKernel;
 
-/// The CPU platform keeps the positions, the forces and the box where the Reference platform does.
-OpenMM::ReferencePlatform::PlatformData& arrays_of(OpenMM::ContextImpl& context) {
-  return *static_cast<OpenMM::ReferencePlatform::PlatformData*>(context.getPlatformData());
+std::array<OpenMM::Vec3, 3> edges_of(OpenMM::ContextImpl& context) {
+  std::array<OpenMM::Vec3, 3> edges;
+  context.getPeriodicBoxVectors(edges[0], edges[1], edges[2]);
+  return edges;
 }
 
-std::span<double> numbers_of(std::vector<OpenMM::Vec3>& vectors) {
-  static_assert(sizeof(OpenMM::Vec3) == 3 * sizeof(double));
-  return {&vectors[0][0], 3 * vectors.size()};
-}
-
-sparticle::box box_of(OpenMM::ContextImpl& context) {
-  const OpenMM::Vec3* edges = arrays_of(context).periodicBoxVectors;
+sparticle::box box_of(const std::array<OpenMM::Vec3, 3>& edges) {
   const auto edge = [&](int axis) { return sparticle::vec3<double>{edges[axis][0], edges[axis][1], edges[axis][2]}; };
   return {edge(0), edge(1), edge(2)};
 }
 
+OpenMM::OpenMMException as_openmms(const sparticle::error& failure) {
+  return OpenMM::OpenMMException{std::string{"sparticle: "} + failure.what()};
+}
+
 }  // namespace
 
-nonbonded_kernel::nonbonded_kernel(const OpenMM::Platform& cpu, OpenMM::ContextImpl& context)
-    : base{Name(), cpu}, context_{&context}, threads_{OpenMM::CpuPlatform::getPlatformData(context).threads} {}
+nonbonded_kernel::nonbonded_kernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+    : base{Name(), platform}, context_{&context}, link_{link_to(context)} {}
 
 void nonbonded_kernel::initialize(const OpenMM::System& system, const OpenMM::NonbondedForce& force) {
   if (dynamic_cast<const stock_force*>(&force) != nullptr) return fall_back(system, force);
   try {
-    settings_ = read_settings(system, force);
-    settings_.deterministic = OpenMM::CpuPlatform::getPlatformData(*context_).deterministicForces;
+    settings_ = read_settings(system, force, *link_);
+    data_ = read_data(force);
     force_ = force;
     force_.setUseDispersionCorrection(false);  // We add it ourselves, also to the stand-in's energy.
     for (int i = 0; i < force.getNumGlobalParameters(); ++i)
       globals_[force.getGlobalParameterName(i)] = force.getGlobalParameterDefaultValue(i);
-    default_box_ = box_of(*context_);
+    default_box_ = box_of(edges_of(*context_));
     current_sum();
     take_dispersion_correction(force);
+    link_->join(data_, settings_.cutoff, force.getForceGroup());
   } catch (const sparticle::invalid_argument& refusal) {
     cause_ = refusal.what();
     fall_back(system, force);
   } catch (const sparticle::error& failure) {
-    throw OpenMM::OpenMMException{std::string{"sparticle: "} + failure.what()};
+    throw as_openmms(failure);
   }
   publish();
 }
 
 void nonbonded_kernel::fall_back(const OpenMM::System& system, const OpenMM::NonbondedForce& force) {
-  fallback_.emplace(OpenMM::CpuKernelFactory{}.createKernelImpl(Name(), getPlatform(), *context_));
+  fallback_.emplace(make_stock_kernel(getPlatform(), *context_));
   fallback_->getAs<base>().initialize(system, force);
 }
 
@@ -73,47 +70,49 @@ double nonbonded_kernel::execute(OpenMM::ContextImpl& context, bool forces, bool
     const double now = context.getParameter(parameter);
     if (std::exchange(value, now) != now) force_changed_ = true;
   }
-  const auto& arrays = arrays_of(context);
+  const std::array<OpenMM::Vec3, 3> edges = edges_of(context);
   for (int axis = 0; axis < 3; ++axis) {
     // OpenMM's own limit, with its allowance for rounding.
-    if (arrays.periodicBoxVectors[axis][axis] < 1.999999 * settings_.cutoff)
+    if (edges[axis][axis] < 1.999999 * settings_.cutoff)
       throw OpenMM::OpenMMException{"The periodic box has become less than twice the nonbonded cutoff."};
   }
 
   const request wanted{energy, direct, reciprocal};
-  const sparticle::box cell = box_of(context);
+  const sparticle::box cell = box_of(edges);
   const double correction = direct ? dispersion_correction_ / cell.volume() : 0;
   try {
-    const double found =
-        current_sum().add_forces(numbers_of(*arrays.positions), cell, wanted, numbers_of(*arrays.forces));
-    publish();
+    const bool news = force_changed_ || sum_ == nullptr || cell != published_box_;
+    const double found = current_sum().add_forces(cell, wanted);
+    link_->follow_evaluation();
+    if (news) publish();
+    published_box_ = cell;
     return found + correction;
   } catch (const sparticle::out_of_memory& failure) {
-    throw OpenMM::OpenMMException{std::string{"sparticle: "} + failure.what()};
+    throw as_openmms(failure);
+  } catch (const sparticle::vendor_error& failure) {
+    throw as_openmms(failure);
   } catch (const sparticle::atom_error& refusal) {
-    cause_ = "the force on particle " + std::to_string(refusal.atom()) + ", or its position, is out of range";
+    cause_ = "the force on particle " + std::to_string(link_->particle_at(static_cast<int>(refusal.atom()))) + ", or its position, is out of range";
   } catch (const sparticle::error& refusal) {
     cause_ = refusal.what();
   }
   ++handed_over_;
   publish();
-  if (!stand_in_) stand_in_.emplace(context.getSystem(), force_, threads_.size(), settings_.deterministic);
-  const std::span<const OpenMM::Vec3, 3> edges{arrays.periodicBoxVectors, 3};
-  return stand_in_->add_forces(*arrays.positions, edges, globals_, wanted, *arrays.forces) + correction;
+  if (!stand_in_) stand_in_.emplace(context.getSystem(), force_, *link_);
+  return stand_in_->add_forces(edges, globals_, wanted) + correction;
 }
 
-nonbonded_sum& nonbonded_kernel::current_sum() {
+context_sum& nonbonded_kernel::current_sum() {
   if (std::exchange(force_changed_, false) && sum_) {
     try {
-      sum_->set_parameters(read_parameters(force_, globals_));
+      sum_->set_parameters(data_.at(globals_));
     } catch (...) {
       sum_.reset();
       throw;
     }
   }
-  if (sum_) return *sum_;
-  return sum_.emplace(sparticle::host_executor{{.pool = &threads_}}, settings_, read_parameters(force_, globals_),
-                      default_box_);
+  if (!sum_) sum_ = link_->make_sum(settings_, data_.at(globals_), default_box_);
+  return *sum_;
 }
 
 void nonbonded_kernel::copyParametersToContext(OpenMM::ContextImpl& context, const OpenMM::NonbondedForce& force,
@@ -124,6 +123,8 @@ void nonbonded_kernel::copyParametersToContext(OpenMM::ContextImpl& context, con
                                                             first_exception, last_exception);
   }
   copy_parameters(force, force_);
+  data_ = read_data(force_);
+  link_->follow_update();
   force_changed_ = true;
   stand_in_.reset();
   take_dispersion_correction(force);  // From the user's force, as OpenMM does: its defaults of global parameters count.

@@ -6,24 +6,24 @@
 #include <openmm/kernels.h>
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
-#include "borrowed_threads.hpp"
-#include "nonbonded_sum.hpp"
+#include "platform_link.hpp"
 #include "report.hpp"
 #include "stand_in.hpp"
 
 namespace sparticle_openmm {
 
-/// The kernel of a NonbondedForce on the CPU platform.
+/// The kernel of a NonbondedForce.
 ///
-/// A force that we do not cover goes to that platform's own kernel, for good. A single evaluation that the library
+/// A force that we do not cover goes to the platform's own kernel, for good. A single evaluation that the library
 /// refuses, such as one whose forces overflow, goes to a `stand_in`.
 class nonbonded_kernel : public OpenMM::CalcNonbondedForceKernel {
  public:
-  nonbonded_kernel(const OpenMM::Platform& cpu, OpenMM::ContextImpl& context);
+  nonbonded_kernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context);
 
   void initialize(const OpenMM::System& system, const OpenMM::NonbondedForce& force) override;
   double execute(OpenMM::ContextImpl& context, bool forces, bool energy, bool direct, bool reciprocal) override;
@@ -37,23 +37,24 @@ class nonbonded_kernel : public OpenMM::CalcNonbondedForceKernel {
 
  private:
   /// Brings the sum up to date with the force and the Context's global parameters.
-  nonbonded_sum& current_sum();
+  context_sum& current_sum();
 
   void fall_back(const OpenMM::System& system, const OpenMM::NonbondedForce& force);
   void take_dispersion_correction(const OpenMM::NonbondedForce& force);
 
-  /// Brings `status_` up to date.
+  /// Brings `status_` up to date. That takes microseconds, which a step on a GPU cannot spare each time.
   void publish();
 
   OpenMM::ContextImpl* context_;
-  borrowed_threads threads_;
+  force_data data_;
+  std::unique_ptr<platform_link> link_;
   OpenMM::NonbondedForce force_;  ///< A copy, since the user's may change and not be sent to the Context.
   settings settings_;
   sparticle::box default_box_;
   std::map<std::string, double> globals_;
   bool force_changed_ = false;
   double dispersion_correction_ = 0;  ///< Its energy times the volume.
-  std::optional<nonbonded_sum> sum_;
+  std::unique_ptr<context_sum> sum_;
 
   std::optional<OpenMM::Kernel> fallback_;
   std::optional<stand_in> stand_in_;
@@ -62,6 +63,7 @@ class nonbonded_kernel : public OpenMM::CalcNonbondedForceKernel {
 
   mutable std::mutex status_mutex_;
   report status_;
+  sparticle::box published_box_;  ///< The mesh changes only with the box or the parameters.
 };
 
 }  // namespace sparticle_openmm

@@ -5,10 +5,13 @@
 #include <cstddef>
 #include <numeric>
 #include <random>
+#include <sstream>
 
-#include "models.hpp"
+#include <sparticle/core/units.hpp>
 
 namespace sparticle_openmm {
+
+namespace sp = sparticle;
 
 namespace {
 
@@ -18,18 +21,6 @@ constexpr sp::vec3<double> room{1.04, 1.04, 1.04};
 bool fits(const sp::box& cell, const sp::box& widest) {
   return std::ranges::all_of(std::array{0, 1, 2},
                              [&](int axis) { return norm(cell.edge(axis)) <= norm(widest.edge(axis)); });
-}
-
-/// Over how many particles the charge is spread: (Σq²)² / Σq⁴. Without any charge, all count.
-double carriers_of(const std::vector<interaction>& particles) {
-  double squares = 0;
-  double fourths = 0;
-  for (const interaction& particle : particles) {
-    const double square = particle.charge * particle.charge;
-    squares += square;
-    fourths += square * square;
-  }
-  return fourths > 0 ? squares * squares / fourths : static_cast<double>(particles.size());
 }
 
 /// Each particle at a random place near the middle of a random cell of a lattice, so that none clash.
@@ -55,23 +46,46 @@ std::vector<sp::vec3<double>> scattered(std::size_t count, const sp::box& cell, 
 
 }  // namespace
 
-mesh_plan::mesh_plan(const sp::host_executor& host, const settings& given,
-                     const std::vector<interaction>& usual_particles, const sp::box& usual_box,
-                     const std::vector<interaction>& particles, const sp::box& cell)
+double carriers_of(const std::vector<interaction>& particles) {
+  double squares = 0;
+  double fourths = 0;
+  for (const interaction& particle : particles) {
+    const double square = particle.charge * particle.charge;
+    squares += square;
+    fourths += square * square;
+  }
+  return fourths > 0 ? squares * squares / fourths : static_cast<double>(particles.size());
+}
+
+std::string description_of(const settings& given, const std::optional<sp::pme_parameters>& mesh) {
+  if (given.method == nonbonded_method::reaction_field) return "a reaction field";
+  std::ostringstream text;
+  text << (given.method == nonbonded_method::lj_pme ? "LJ-PME" : "PME");
+  if (given.same_split) text << " with OpenMM's split";
+  if (mesh) {
+    text << " on a grid of " << mesh->grid[0] << " x " << mesh->grid[1] << " x " << mesh->grid[2] << ", of order "
+         << mesh->order << ", with a Coulomb cut-off of " << (mesh->cutoff > 0 ? mesh->cutoff : given.cutoff) << " nm";
+  }
+  return text.str();
+}
+
+mesh_plan::mesh_plan(const settings& given, const std::vector<interaction>& usual_particles, const sp::box& usual_box,
+                     double carriers, const sp::box& cell,
+                     const std::function<sp::pme_parameters(const mesh_trial&)>& choose)
     : widest_{usual_box.scaled(room)}, carriers_{carriers_of(usual_particles)} {
   if (!fits(cell, widest_) || cell.volume() < usual_box.volume() / 2) widest_ = cell.scaled(room);
-  if (!serves(cell, particles)) carriers_ = carriers_of(particles);
+  if (!serves(cell, carriers)) carriers_ = carriers;
 
-  // Unit charges of random sign stand for the real ones. Of Lennard-Jones, only the cost matters.
+  // Unit charges of random sign stand for the real ones.
   std::mt19937 random{1};
-  const auto count = static_cast<double>(particles.size());
+  const auto count = static_cast<double>(usual_particles.size());
   const double charged = std::min(std::ceil(carriers_), count);
   sp::topology trial;
   for (const interaction& particle : usual_particles) {
     trial.charges.push_back(static_cast<double>(trial.types.size()) >= charged ? 0 : random() % 2 == 0 ? 1 : -1);
     trial.types.push_back(particle.epsilon > 0 ? 1 : 0);
   }
-  const auto positions = scattered(particles.size(), widest_, random);
+  const auto positions = scattered(usual_particles.size(), widest_, random);
 
   // OpenMM's α leaves an RMS error of 4 k Σq² / √(N V rc) times the tolerance in the direct sum alone (Kolafa and
   // Perram 1992). We allow the whole sum half of that.
@@ -80,17 +94,14 @@ mesh_plan::mesh_plan(const sp::host_executor& host, const settings& given,
       .tolerance = given.tolerance,
       .reference_force = 2 * sp::units::kj_nm * charged / std::sqrt(count * widest_.volume() * given.cutoff)};
   try {
-    const settings plain{.cutoff = given.cutoff, .deterministic = given.deterministic};
-    calculator chooser{host, trial, model_of(plain, {{0, 0.01}, {0, 1}}, coulomb)};
-    chooser.rebuild(sp::xyz(positions), widest_);
-    parameters_ = chooser.parameters().value_or(parameters_);
+    parameters_ = choose({trial, positions, widest_, coulomb});
   } catch (const sp::invalid_argument&) {
     refusal_ = std::current_exception();
   }
 }
 
-bool mesh_plan::serves(const sp::box& cell, const std::vector<interaction>& particles) const {
-  return fits(cell, widest_) && carriers_of(particles) > carriers_ / 4;
+bool mesh_plan::serves(const sp::box& cell, double carriers) const {
+  return fits(cell, widest_) && carriers > carriers_ / 4;
 }
 
 const sp::pme_parameters& mesh_plan::parameters() const {

@@ -1,17 +1,18 @@
-// What python/sparticle_openmm/__init__.py calls.
+// What python/sparticle_openmm/__init__.py calls. Compiled once for each platform.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
+
+#include <cstdint>
 
 #include "factory.hpp"
 
-NB_MODULE(_native, module) {
-  using sparticle_openmm::report;
-  nanobind::class_<report>(module, "Report")
-      .def_ro("in_use", &report::in_use)
-      .def_ro("text", &report::text)
-      .def_ro("handed_over", &report::handed_over);
+NB_MODULE(PLUGIN_MODULE, module) {
   module.def("set_enabled", &sparticle_openmm::set_enabled);
-  module.def("reports", &sparticle_openmm::reports);
+  module.def("reports", [](std::uintptr_t context) {
+    nanobind::list found;
+    for (const auto& [in_use, text, handed_over] : sparticle_openmm::reports(context))
+      found.append(nanobind::make_tuple(in_use, text, handed_over));
+    return found;
+  });
 }

@@ -1,41 +1,182 @@
 #pragma once
 
+#include <array>
+#include <exception>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include <sparticle/core/box.hpp>
-#include <sparticle/core/host_executor.hpp>
-
-#include "description.hpp"
+#include "exceptions_term.hpp"
+#include "mesh_plan.hpp"
+#include "model_choice.hpp"
 
 namespace sparticle_openmm {
 
 /// A NonbondedForce on the library's calculators, without its dispersion correction. Calls throw the library's errors.
+template <class T, class Executor>
 class nonbonded_sum {
+  using space = typename Executor::space;
+  using calculator = sp::calculator<T, Executor>;
+
  public:
   /// The mesh is chosen for these parameters and this box, as long as that serves the present ones.
-  nonbonded_sum(const sparticle::host_executor& host, const settings& given, const parameters& first,
-                const sparticle::box& cell);
-  nonbonded_sum(const nonbonded_sum&) = delete;
-  nonbonded_sum& operator=(const nonbonded_sum&) = delete;
-  ~nonbonded_sum();
+  nonbonded_sum(const Executor& executor, const settings& given, parameters first, const sp::box& cell)
+      : executor_{executor},
+        settings_{given},
+        parameters_{std::move(first)},
+        usual_particles_{parameters_.particles},
+        usual_box_{cell},
+        particles_{sp::to_buffer(executor, parameters_.particles)},
+        exceptions_{sp::to_buffer(executor, parameters_.exceptions)},
+        forces_{executor.template allocate<sp::vec3<T>>(particles_.size())} {
+    require_usable(parameters_.particles);
+    for (const exception_pair& pair : parameters_.exceptions) atoms_.exclusions.push_back({pair.first, pair.second});
+    take_charges();
+    take_types();
+    // The mesh is planned at the first evaluation. Whether the library takes the model must be known now.
+    chooses_mesh() ? static_cast<void>(model()) : make_calculators();
+  }
 
   /// Takes new parameters for the same particles and exceptions, and keeps the pair lists if it can. After an error the
   /// sum is of no more use.
-  void set_parameters(const parameters& changed);
+  void set_parameters(parameters changed) {
+    require_usable(changed.particles);
+    std::swap(parameters_, changed);
+    if (parameters_.exceptions != changed.exceptions) upload(parameters_.exceptions, exceptions_);
+    if (parameters_.particles == changed.particles) return;
+    upload(parameters_.particles, particles_);
+    const bool new_charges = take_charges();
+    const auto table = table_of(parameters_.particles, atoms_.types, table_.sigma.size());
+    if (!table) return take_types();
+    const bool new_table = std::exchange(table_, *table) != *table;
+    if (main_ == nullptr) return;
+    if (new_table) main_->set_van_der_waals(model());
+    if (!new_charges) return;
+    const auto charges = sp::to_buffer(executor_, atoms_.charges);
+    main_->set_charges(charges);
+    if (mesh_ != nullptr) mesh_->set_charges(charges);
+  }
 
-  /// Adds to the forces, and returns the energy if that is asked for. Both arrays have x, y and z of each particle in
-  /// turn. After an error the forces are as they were.
-  double add_forces(std::span<const double> positions, const sparticle::box& cell, request wanted,
-                    std::span<double> forces);
+  /// Queues an evaluation, and returns whether the force has any of the parts that are wanted.
+  bool evaluate(sp::input_vectors<space> positions, const sp::box& cell, request wanted) {
+    if (chooses_mesh() && !(plan_ && plan_->serves(cell, carriers_))) {
+      main_.reset();
+      plan_.emplace(settings_, usual_particles_, usual_box_, carriers_, cell,
+                    [&](const mesh_trial& trial) { return choose_mesh(trial); });
+    }
+    if (main_ == nullptr) make_calculators();
+
+    bool started = false;
+    for (calculator* part : parts(wanted)) {
+      if (part == nullptr) continue;
+      part->compute(positions, cell,
+                    {.forces = sp::xyz(forces_), .add = std::exchange(started, true), .energies = wanted.energy});
+    }
+    return started;
+  }
+
+  /// Waits for the evaluation, throws what it or an earlier one has found, and returns the energy if that was wanted.
+  double finish(request wanted) {
+    std::exception_ptr trouble;
+    for (calculator* part : parts({})) {
+      try {
+        if (part != nullptr) part->check();
+      } catch (const sp::error&) {
+        trouble = std::current_exception();  // The other part must forget its own too.
+      }
+    }
+    if (trouble) std::rethrow_exception(trouble);
+    double energy = 0;
+    for (calculator* part : parts(wanted)) energy += wanted.energy && part != nullptr ? part->energies().total() : 0;
+    return energy;
+  }
+
+  /// Those of the last evaluation, in the executor's memory.
+  [[nodiscard]] sp::view<const sp::vec3<T>, space> forces() const { return forces_.view(); }
 
   /// The method in a few words, with the mesh once that is chosen.
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::string describe() const {
+    const calculator* owner = mesh_ != nullptr ? mesh_.get() : main_.get();
+    return description_of(settings_, owner != nullptr ? owner->parameters() : std::nullopt);
+  }
 
  private:
-  class state;  // It keeps the library's kernels out of this header.
-  std::unique_ptr<state> state_;
+  template <class Element>
+  using array = sp::executor_buffer<Element, Executor>;
+
+  [[nodiscard]] std::array<calculator*, 2> parts(request wanted) const {
+    return {wanted.direct ? main_.get() : nullptr, wanted.reciprocal ? mesh_.get() : nullptr};
+  }
+
+  [[nodiscard]] bool chooses_mesh() const {
+    return settings_.method != nonbonded_method::reaction_field && !settings_.same_split;
+  }
+
+  /// Of Lennard-Jones, only the cost matters here.
+  [[nodiscard]] sp::pme_parameters choose_mesh(const mesh_trial& trial) const {
+    const settings plain{.cutoff = settings_.cutoff, .deterministic = settings_.deterministic};
+    calculator chooser{executor_, trial.atoms, model_of<T, Executor>(plain, {{0, 0.01}, {0, 1}}, trial.coulomb)};
+    const auto positions = sp::to_buffer(executor_, trial.positions);
+    chooser.rebuild(sp::xyz(positions), trial.cell);
+    return chooser.parameters().value_or(sp::pme_parameters{});
+  }
+
+  /// The term of the exceptions points into the arrays, so they must stay where they are.
+  template <class Element>
+  void upload(const std::vector<Element>& from, array<Element>& to) {
+    sp::copy(executor_, from, to);
+    executor_.synchronize();
+  }
+
+  /// Returns whether any charge has changed.
+  bool take_charges() {
+    std::vector<double> charges;
+    charges.reserve(parameters_.particles.size());
+    for (const interaction& particle : parameters_.particles) charges.push_back(particle.charge);
+    std::swap(charges, atoms_.charges);
+    carriers_ = carriers_of(parameters_.particles);
+    return charges != atoms_.charges;
+  }
+
+  /// Sorts the particles into types anew, which takes new calculators.
+  void take_types() {
+    main_.reset();
+    table_ = assign_types(parameters_.particles, atoms_.types);
+    // With more, its table of all pairs of types makes it slower than OpenMM's kernel.
+    if (settings_.method == nonbonded_method::lj_pme && table_.sigma.size() > 256)
+      throw sp::invalid_argument{"LJPME has more than 256 distinct pairs of sigma and epsilon"};
+  }
+
+  [[nodiscard]] sp::force_model<T, Executor> model() const {
+    sp::pme_options coulomb{.coulomb_constant = sp::units::kj_nm};
+    if (plan_) coulomb.parameters = plan_->parameters();
+    return model_of<T, Executor>(settings_, table_, coulomb);
+  }
+
+  void make_calculators() {
+    if (settings_.same_split) mesh_ = mesh_of<T>(executor_, settings_, {.charges = atoms_.charges});
+    auto made = std::make_shared<calculator>(executor_, atoms_, model());
+    made->add_term(exceptions_term{exceptions_.data(), exceptions_.size(), particles_.data(), settings_.cutoff,
+                                   settings_.coulomb.alpha, settings_.dispersion.alpha, settings_.periodic_exceptions});
+    main_ = std::move(made);
+  }
+
+  Executor executor_;
+  settings settings_;
+  parameters parameters_;
+  sp::topology atoms_;
+  type_table table_;
+  double carriers_ = 0;
+  std::vector<interaction> usual_particles_;
+  sp::box usual_box_;
+  std::optional<mesh_plan> plan_;
+  array<interaction> particles_;
+  array<exception_pair> exceptions_;
+  array<sp::vec3<T>> forces_;
+  std::shared_ptr<calculator> main_;  ///< Null until it is needed, after a change that it could not take.
+  std::shared_ptr<calculator> mesh_;  ///< Null unless the sum is split as OpenMM's.
 };
 
 }  // namespace sparticle_openmm

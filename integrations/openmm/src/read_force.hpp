@@ -5,18 +5,15 @@
 #include <openmm/NonbondedForce.h>
 #include <openmm/System.h>
 
-#include <map>
-#include <string>
-
 #include "description.hpp"
+#include "platform_link.hpp"
 
 namespace sparticle_openmm {
 
 /// Throws `sparticle::invalid_argument`, with the cause, for a force that the plugin does not cover.
-settings read_settings(const OpenMM::System& system, const OpenMM::NonbondedForce& force);
+settings read_settings(const OpenMM::System& system, const OpenMM::NonbondedForce& force, const platform_link& link);
 
-/// The parameters with their offsets, for these values of the force's global parameters.
-parameters read_parameters(const OpenMM::NonbondedForce& force, const std::map<std::string, double>& globals);
+force_data read_data(const OpenMM::NonbondedForce& force);
 
 /// Copies what `updateParametersInContext` may change. If anything else about the particles, the exceptions or the
 /// offsets differs, it throws and changes nothing.

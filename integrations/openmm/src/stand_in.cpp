@@ -6,8 +6,6 @@
 #include <openmm/State.h>
 #include <openmm/VerletIntegrator.h>
 
-#include <cstddef>
-
 namespace sparticle_openmm {
 
 constexpr int direct_group = 0;
@@ -19,8 +17,8 @@ struct stand_in::parts {
   std::unique_ptr<OpenMM::Context> context;
 };
 
-stand_in::stand_in(const OpenMM::System& system, const OpenMM::NonbondedForce& force, int threads, bool deterministic)
-    : own_{std::make_unique<parts>()} {
+stand_in::stand_in(const OpenMM::System& system, const OpenMM::NonbondedForce& force, platform_link& link)
+    : link_{&link}, own_{std::make_unique<parts>()} {
   OpenMM::Vec3 a;
   OpenMM::Vec3 b;
   OpenMM::Vec3 c;
@@ -31,11 +29,9 @@ stand_in::stand_in(const OpenMM::System& system, const OpenMM::NonbondedForce& f
   own_->system.addForce(copy);  // The System owns it.
   copy->setForceGroup(direct_group);
   copy->setReciprocalSpaceForceGroup(reciprocal_group);
-  const std::map<std::string, std::string> properties{{"Threads", std::to_string(threads)},
-                                                      {"DeterministicForces", deterministic ? "true" : "false"}};
   const nanobind::gil_scoped_acquire lock;
   own_->context = std::make_unique<OpenMM::Context>(own_->system, own_->unused,
-                                                    OpenMM::Platform::getPlatformByName("CPU"), properties);
+                                                    OpenMM::Platform::getPlatformByName(platform_name()), link.properties());
 }
 
 stand_in::~stand_in() {
@@ -43,17 +39,14 @@ stand_in::~stand_in() {
   own_.reset();
 }
 
-double stand_in::add_forces(const std::vector<OpenMM::Vec3>& positions, std::span<const OpenMM::Vec3, 3> edges,
-                            const std::map<std::string, double>& globals, request wanted,
-                            std::vector<OpenMM::Vec3>& forces) {
+double stand_in::add_forces(std::span<const OpenMM::Vec3, 3> edges, const std::map<std::string, double>& globals, request wanted) {
   OpenMM::Context& context = *own_->context;
   context.setPeriodicBoxVectors(edges[0], edges[1], edges[2]);
-  context.setPositions(positions);
+  context.setPositions(link_->positions());
   for (const auto& [name, value] : globals) context.setParameter(name, value);
   const int groups = (wanted.direct ? 1 << direct_group : 0) | (wanted.reciprocal ? 1 << reciprocal_group : 0);
   const OpenMM::State state = context.getState(OpenMM::State::Forces | OpenMM::State::Energy, false, groups);
-  const std::vector<OpenMM::Vec3>& found = state.getForces();
-  for (std::size_t i = 0; i < forces.size(); ++i) forces[i] += found[i];
+  link_->add_forces(state.getForces());
   return state.getPotentialEnergy();
 }
 

@@ -8,9 +8,9 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "description.hpp"
+#include "platform_link.hpp"
 
 namespace sparticle_openmm {
 
@@ -27,17 +27,17 @@ struct stock_force : OpenMM::NonbondedForce {
 /// for.
 class stand_in {
  public:
-  stand_in(const OpenMM::System& system, const OpenMM::NonbondedForce& force, int threads, bool deterministic);
+  stand_in(const OpenMM::System& system, const OpenMM::NonbondedForce& force, platform_link& link);
   stand_in(const stand_in&) = delete;
   stand_in& operator=(const stand_in&) = delete;
   ~stand_in();
 
-  /// Adds to the forces, and returns the energy.
-  double add_forces(const std::vector<OpenMM::Vec3>& positions, std::span<const OpenMM::Vec3, 3> edges,
-                    const std::map<std::string, double>& globals, request wanted, std::vector<OpenMM::Vec3>& forces);
+  /// Adds to the forces of the link's Context, and returns the energy.
+  double add_forces(std::span<const OpenMM::Vec3, 3> edges, const std::map<std::string, double>& globals, request wanted);
 
  private:
   struct parts;
+  platform_link* link_;
   std::unique_ptr<parts> own_;
 };
 

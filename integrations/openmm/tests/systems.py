@@ -21,15 +21,16 @@ methods = pytest.mark.parametrize("method", [Force.CutoffPeriodic, Force.PME, Fo
 class Case:
     system: mm.System
     positions: np.ndarray
+    target = None  # conftest.py sets it for each test.
 
     @property
     def force(self):
         return next(force for force in self.system.getForces() if isinstance(force, Force))
 
-    def context(self, platform="CPU", plugin=True, integrator=None, **properties):
+    def context(self, platform=None, plugin=True, integrator=None, **properties):
         sparticle_openmm.enable() if plugin else sparticle_openmm.disable()
-        if platform == "CPU":
-            properties.setdefault("Threads", "2")
+        if platform is None:
+            platform, properties = self.target[0], self.target[1] | properties
         integrator = integrator or mm.VerletIntegrator(0.001)
         context = mm.Context(self.system, integrator, mm.Platform.getPlatform(platform), properties)
         context.setPositions(self.positions)
@@ -85,6 +86,24 @@ def fluid(method=Force.PME, box=CUBE, seed=1, side=6, tolerance=5e-4):
         force.setExceptionParameters(index, first, second, product, 0.1, epsilon)
     system.addForce(force)
     return Case(system, np.array(positions))
+
+
+def change_particles(force, indices, change):
+    for index in indices:
+        force.setParticleParameters(index, *change(plain(force.getParticleParameters(index))))
+
+
+def stable_fluid():
+    """A fluid that can be simulated: bonded molecules, and no charge without a core."""
+    case = fluid()
+    change_particles(case.force, range(len(case.positions)), lambda old: [0.5 * old[0], 0.24, 0.6])
+    bonds = mm.HarmonicBondForce()
+    for index in range(case.force.getNumExceptions()):
+        first, second, *_ = case.force.getExceptionParameters(index)
+        case.force.setExceptionParameters(index, first, second, 0, 1, 0)
+        bonds.addBond(first, second, np.linalg.norm(case.positions[first] - case.positions[second]), 2e5)
+    case.system.addForce(bonds)
+    return case
 
 
 def make_polydisperse(force):

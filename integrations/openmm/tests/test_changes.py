@@ -6,15 +6,23 @@ import numpy as np
 import openmm as mm
 import pytest
 import sparticle_openmm
-from systems import CUBE, Force, assert_agree, assert_ours, assert_right, fluid, methods, plain, results
-
-
-def change_particles(force, indices, change):
-    for index in indices:
-        force.setParticleParameters(index, *change(plain(force.getParticleParameters(index))))
+from systems import (
+    CUBE,
+    Force,
+    assert_agree,
+    assert_ours,
+    assert_right,
+    change_particles,
+    fluid,
+    methods,
+    plain,
+    results,
+    stable_fluid,
+)
 
 
 @methods
+@pytest.mark.every_precision
 def test_update_parameters_in_context(method):
     case = fluid(method)
     force, context = case.force, case.context()
@@ -125,19 +133,6 @@ def test_the_energy_does_not_depend_on_what_a_context_has_seen():
     assert sparticle_openmm.status(used) == sparticle_openmm.status(fresh)
 
 
-def stable_fluid():
-    """A fluid that can be simulated: bonded molecules, and no charge without a core."""
-    case = fluid()
-    change_particles(case.force, range(len(case.positions)), lambda old: [0.5 * old[0], 0.24, 0.6])
-    bonds = mm.HarmonicBondForce()
-    for index in range(case.force.getNumExceptions()):
-        first, second, *_ = case.force.getExceptionParameters(index)
-        case.force.setExceptionParameters(index, first, second, 0, 1, 0)
-        bonds.addBond(first, second, np.linalg.norm(case.positions[first] - case.positions[second]), 2e5)
-    case.system.addForce(bonds)
-    return case
-
-
 @pytest.mark.parametrize(
     "barostat",
     [
@@ -170,6 +165,7 @@ def test_a_thousand_steps_with_a_barostat_and_then_a_checkpoint(barostat):
     assert_right(case, context)
 
 
+@pytest.mark.every_precision
 def test_energy_is_conserved():
     case = stable_fluid()
     context = case.context()

@@ -68,6 +68,7 @@ def test_status_of_other_contexts():
 
 
 @pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.every_precision
 def test_an_evaluation_that_overflows_is_handed_over(apart):
     case = fluid()
     case.force.setReciprocalSpaceForceGroup(1 if apart else -1)
@@ -120,6 +121,7 @@ def test_a_sigma_that_an_offset_makes_negative_gives_openmms_result(method):
     assert sparticle_openmm.status(contexts[0]).handed_over == 1
 
 
+@pytest.mark.only("CPU")
 def test_hand_overs_and_status_beside_other_threads():
     case = fluid(side=3)
     case.force.addGlobalParameter("shrink", 0)
@@ -165,6 +167,7 @@ def test_a_box_that_is_too_small_is_an_error_and_the_context_lives_on():
     assert_right(case, context)
 
 
+@pytest.mark.only("CPU")
 def test_another_version_of_openmm_is_refused_at_import():
     script = "import openmm.version; openmm.version.short_version = '9.0.0'; import sparticle_openmm"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)

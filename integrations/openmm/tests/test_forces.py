@@ -26,6 +26,7 @@ boxes = pytest.mark.parametrize("box", [CUBE, SKEWED], ids=["cube", "skewed"])
 @boxes
 @pytest.mark.parametrize("switched", [False, True])
 @pytest.mark.parametrize("deterministic", ["false", "true"])
+@pytest.mark.every_precision
 def test_each_model(method, box, switched, deterministic):
     case = fluid(method, box, seed=method + 10 * switched)
     case.force.setUseSwitchingFunction(switched)
@@ -58,7 +59,7 @@ def test_dispersion_correction(method, switched):
     energies = {}
     for corrected in (True, False):
         case.force.setUseDispersionCorrection(corrected)
-        energies[corrected] = np.array([results(case.context(platform))[0] for platform in ("CPU", "Reference")])
+        energies[corrected] = np.array([results(case.context(platform))[0] for platform in (None, "Reference")])
     ours, theirs = energies[True] - energies[False]
     assert ours == pytest.approx(theirs, abs=0.01)
     assert theirs == 0 if method == Force.LJPME else theirs < -10
@@ -83,7 +84,7 @@ def test_exceptions_across_the_boundary_and_far_apart(method, box, periodic):
 
 
 @methods
-def test_the_most_skewed_box_of_two_cutoffs_against_the_cpu_platform(method):
+def test_the_most_skewed_box_of_two_cutoffs_against_openmms_own_kernel(method):
     case = fluid(method, np.array([[2.6, 0, 0], [1.3, 2.5, 0], [-1.3, 1.25, 2.4]]), tolerance=2e-5)
     case.force.setCutoffDistance(1.2)
     context = case.context()
@@ -144,6 +145,7 @@ def test_virtual_sites_even_on_top_of_an_atom(method):
 
 @pytest.mark.parametrize("deterministic", ["false", "true"])
 @pytest.mark.parametrize("switched", [False, True])
+@pytest.mark.every_precision
 def test_direct_and_reciprocal_groups_each_equal_openmms(deterministic, switched):
     case = fluid(box=SKEWED)
     case.force.setForceGroup(3)
@@ -177,6 +179,7 @@ def test_custom_forces_and_a_second_nonbonded_force_beside_it():
     custom = mm.CustomNonbondedForce("500 * exp(-10 * r)")
     custom.setNonbondedMethod(mm.CustomNonbondedForce.CutoffPeriodic)
     custom.setCutoffDistance(0.9)
+    custom.setForceGroup(1)
     for _ in case.positions:
         custom.addParticle([])
     for index in range(case.force.getNumExceptions()):
@@ -186,6 +189,7 @@ def test_custom_forces_and_a_second_nonbonded_force_beside_it():
     assert_right(case)
 
 
+@pytest.mark.only("CPU")
 def test_a_force_that_is_not_periodic_stays_so_beside_it():
     case = fluid()
     custom = mm.CustomNonbondedForce("500 * exp(-10 * r)")
@@ -196,11 +200,12 @@ def test_a_force_that_is_not_periodic_stays_so_beside_it():
     assert_right(case)
 
 
-def test_deterministic_forces_have_the_same_bits_on_any_number_of_threads():
+@pytest.mark.every_precision
+def test_deterministic_forces_have_the_same_bits_in_each_context_and_on_any_number_of_threads(target):
     case = fluid(box=SKEWED, side=7)
     found = []
     for threads in ("1", "2", "5"):
-        context = case.context(DeterministicForces="true", Threads=threads)
+        context = case.context(DeterministicForces="true", **({"Threads": threads} if target[0] == "CPU" else {}))
         found += [results(context)[1].tobytes() for _ in range(2)]
         assert_ours(context)
     assert len(set(found)) == 1

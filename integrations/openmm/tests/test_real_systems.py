@@ -15,7 +15,8 @@ DATA = os.environ.get("SPARTICLE_REFERENCE_DATA")
 with_data = pytest.mark.skipif(not DATA, reason="SPARTICLE_REFERENCE_DATA is not set")
 
 
-def test_a_simulation_from_a_pdb_file(tmp_path):
+@pytest.mark.every_precision
+def test_a_simulation_from_a_pdb_file(tmp_path, target):
     field = app.ForceField("amber14-all.xml", "amber14/tip4pew.xml")
     solution = app.Modeller(app.Topology(), [])
     solution.addSolvent(field, model="tip4pew", boxSize=mm.Vec3(2.4, 2.4, 2.4), ionicStrength=0.5 * unit.molar)
@@ -27,7 +28,7 @@ def test_a_simulation_from_a_pdb_file(tmp_path):
     system = field.createSystem(pdb.topology, nonbondedMethod=app.PME, constraints=app.HBonds)
     system.addForce(mm.MonteCarloBarostat(1, 300))
     integrator = mm.LangevinMiddleIntegrator(300, 10, 0.002)
-    simulation = app.Simulation(pdb.topology, system, integrator, mm.Platform.getPlatform("CPU"))
+    simulation = app.Simulation(pdb.topology, system, integrator, mm.Platform.getPlatform(target[0]), target[1])
     simulation.context.setPositions(pdb.positions)
     simulation.minimizeEnergy(maxIterations=50)
     simulation.reporters.append(app.StateDataReporter(str(tmp_path / "log.csv"), 100, temperature=True))

@@ -1,0 +1,111 @@
+// The link to OpenMM's CUDA platform.
+
+#include <openmm/ConstantPotentialForce.h>
+#include <openmm/CustomGBForce.h>
+#include <openmm/CustomNonbondedForce.h>
+#include <openmm/GBSAOBCForce.h>
+#include <openmm/NonbondedForce.h>
+#include <openmm/common/ContextSelector.h>
+#include <openmm/cuda/CudaKernelFactory.h>
+#include <openmm/kernels.h>
+
+#include <utility>
+
+#include <sparticle/core/error.hpp>
+
+#include "device_sum.hpp"
+#include "molecule_info.hpp"
+
+namespace sparticle_openmm {
+
+namespace {
+
+template <class... Kinds>
+int count_forces(const OpenMM::System& system) {
+  int count = 0;
+  for (int i = 0; i < system.getNumForces(); ++i)
+    count += ((dynamic_cast<const Kinds*>(&system.getForce(i)) != nullptr) || ...) ? 1 : 0;
+  return count;
+}
+
+template <class Quad>
+std::vector<OpenMM::Vec3> download_positions(OpenMM::CudaContext& device) {
+  const OpenMM::ContextSelector current{device};
+  std::vector<Quad> padded;
+  device.getPosq().download(padded);
+  std::vector<OpenMM::Vec3> positions(device.getNumAtoms());
+  for (int i = 0; i < device.getNumAtoms(); ++i) positions[i] = {padded[i].x, padded[i].y, padded[i].z};
+  return positions;
+}
+
+class cuda_link : public platform_link {
+ public:
+  explicit cuda_link(OpenMM::ContextImpl& context)
+      : data_{static_cast<OpenMM::CudaPlatform::PlatformData*>(context.getPlatformData())},
+        device_{data_->contexts[0]},
+        alone_{count_forces<OpenMM::NonbondedForce, OpenMM::CustomNonbondedForce, OpenMM::CustomGBForce,
+                            OpenMM::GBSAOBCForce, OpenMM::ConstantPotentialForce>(context.getSystem()) == 1} {}
+
+  void require_covered() const override {
+    if (data_->contexts.size() > 1) throw sparticle::invalid_argument{"the Context has several GPUs"};
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> properties() const override {
+    return {{"DeviceIndex", std::to_string(device_->getDeviceIndex())},
+            {"Precision", data_->propertyValues.at("Precision")},
+            {"DeterministicForces", data_->deterministicForces ? "true" : "false"}};
+  }
+
+  [[nodiscard]] int grid_size(int least) const override { return device_->findLegalFFTDimension(least); }
+
+  [[nodiscard]] std::unique_ptr<context_sum> make_sum(const settings& given, parameters first,
+                                                      const sparticle::box& cell) override {
+    return make_device_sum(*device_, given, std::move(first), cell);
+  }
+
+  /// The platform wraps molecules into the box only if it has an interaction with a cut-off. This one has no code, and
+  /// needs no neighbour list.
+  void join(const force_data& data, double cutoff, int group) override {
+    device_->getNonbondedUtilities().addInteraction(true, true, false, cutoff, {}, "", group, false, true);
+    info_ = new molecule_info{data};
+    device_->addForce(info_);  // The platform owns it.
+  }
+
+  void follow_update() override {
+    const OpenMM::ContextSelector current{*device_};
+    device_->invalidateMolecules(info_);
+  }
+
+  /// The platform sorts and wraps the molecules on the host, once it has counted 250 steps. Only its own neighbour list
+  /// gains by the sorting. Where that is not in use, we let it count only at the end of every 5,000 steps.
+  void follow_evaluation() override {
+    if (alone_ && !std::getenv("X_SORT") && device_->getStepCount() % 5000 < 4700) device_->setStepsSinceReorder(0);
+  }
+
+  [[nodiscard]] int particle_at(int place) const override { return device_->getAtomIndex()[place]; }
+
+  [[nodiscard]] std::vector<OpenMM::Vec3> positions() const override {
+    return device_->getUseDoublePrecision() ? download_positions<OpenMM::mm_double4>(*device_)
+                                            : download_positions<OpenMM::mm_float4>(*device_);
+  }
+
+  void add_forces(const std::vector<OpenMM::Vec3>& forces) override { add_host_forces(*device_, forces); }
+
+ private:
+  OpenMM::CudaPlatform::PlatformData* data_;
+  OpenMM::CudaContext* device_;
+  bool alone_;  ///< Whether no other force may use the platform's neighbour list.
+  molecule_info* info_ = nullptr;
+};
+
+}  // namespace
+
+const char* platform_name() { return "CUDA"; }
+
+std::unique_ptr<platform_link> link_to(OpenMM::ContextImpl& context) { return std::make_unique<cuda_link>(context); }
+
+OpenMM::KernelImpl* make_stock_kernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context) {
+  return OpenMM::CudaKernelFactory{}.createKernelImpl(OpenMM::CalcNonbondedForceKernel::Name(), platform, context);
+}
+
+}  // namespace sparticle_openmm

@@ -1,3 +1,0 @@
-#include "models.hpp"
-
-template struct sparticle_openmm::models<sparticle::deterministic>;
