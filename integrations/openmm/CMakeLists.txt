@@ -80,7 +80,8 @@ target_link_libraries(_cpu PRIVATE ${openmm_libraries}/plugins/libOpenMMCPU.so)
 
 if(SPARTICLE_CUDA)
   find_package(CUDAToolkit REQUIRED)
-  add_platform(_cuda sparticle::pme ${CUDAToolkit_LIBRARY_DIR} src/cuda/device_sum.cu src/cuda/link.cpp)
+  get_filename_component(cufft_folder ${CUDA_cufft_LIBRARY} DIRECTORY)
+  add_platform(_cuda sparticle::pme ${cufft_folder} src/cuda/device_sum.cu src/cuda/link.cpp)
   add_models(_cuda sparticle::pme src/cuda/models.cu float)
   add_models(_cuda sparticle::pme src/cuda/models.cu double)
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sparticle_openmm {
@@ -51,10 +52,12 @@ struct exception_pair {
   friend bool operator==(const exception_pair&, const exception_pair&) = default;
 };
 
-/// What may change between two evaluations.
+/// What may change between two evaluations: all of it, or a stretch of the particles and one of the exceptions.
 struct parameters {
   std::vector<interaction> particles;
   std::vector<exception_pair> exceptions;
+  int first_particle = 0;
+  int first_exception = 0;
 };
 
 /// What a global parameter adds to a particle or an exception, for each unit of its value.
@@ -68,6 +71,8 @@ struct offset {
 /// By the index of the particle or the exception.
 using offset_table = std::multimap<int, offset>;
 
+using global_values = std::map<std::string, double>;
+
 /// What `updateParametersInContext` may change.
 struct force_data {
   parameters plain;  ///< Without the offsets.
@@ -75,16 +80,32 @@ struct force_data {
   offset_table exception_offsets;
 
   /// The parameters for these values of the force's global parameters.
-  [[nodiscard]] parameters at(const std::map<std::string, double>& globals) const {
+  [[nodiscard]] parameters at(const global_values& globals) const { return with_offsets(plain, globals); }
+
+  /// The same for the shortest stretches that hold all offsets.
+  [[nodiscard]] parameters offset_part_at(const global_values& globals) const {
+    parameters part;
+    const auto cut_out = [](const auto& all, const offset_table& offsets, auto& stretch, int& first) {
+      if (offsets.empty()) return;
+      first = offsets.begin()->first;
+      stretch.assign(all.begin() + first, all.begin() + offsets.rbegin()->first + 1);
+    };
+    cut_out(plain.particles, particle_offsets, part.particles, part.first_particle);
+    cut_out(plain.exceptions, exception_offsets, part.exceptions, part.first_exception);
+    return with_offsets(std::move(part), globals);
+  }
+
+ private:
+  [[nodiscard]] parameters with_offsets(parameters part, const global_values& globals) const {
     const auto add = [&](const offset& change, interaction& target) {
       const double value = globals.at(change.parameter);
       target = {target.charge + value * change.scale.charge, target.sigma + value * change.scale.sigma,
                 target.epsilon + value * change.scale.epsilon};
     };
-    parameters found = plain;
-    for (const auto& [index, change] : particle_offsets) add(change, found.particles[index]);
-    for (const auto& [index, change] : exception_offsets) add(change, found.exceptions[index].own);
-    return found;
+    for (const auto& [index, change] : particle_offsets) add(change, part.particles[index - part.first_particle]);
+    for (const auto& [index, change] : exception_offsets)
+      add(change, part.exceptions[index - part.first_exception].own);
+    return part;
   }
 };
 

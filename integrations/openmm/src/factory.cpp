@@ -49,7 +49,8 @@ class factory : public OpenMM::KernelFactory {
   /// A kernel that is listed under its Context for as long as it lives.
   class listed_kernel : public nonbonded_kernel {
    public:
-    listed_kernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context) : nonbonded_kernel{platform, context} {
+    listed_kernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : nonbonded_kernel{platform, context} {
       const std::scoped_lock lock{instance().mutex_};
       entry_ = instance().kernels_.emplace(reinterpret_cast<std::uintptr_t>(&context.getOwner()), this);
     }

@@ -65,23 +65,25 @@ void nonbonded_kernel::fall_back(const OpenMM::System& system, const OpenMM::Non
 double nonbonded_kernel::execute(OpenMM::ContextImpl& context, bool forces, bool energy, bool direct, bool reciprocal) {
   if (fallback_) return fallback_->getAs<base>().execute(context, forces, energy, direct, reciprocal);
   if (!direct && !reciprocal) return 0;
+  return link_->schedule([this, wanted = request{energy, direct, reciprocal}] { return evaluate(wanted); });
+}
 
+double nonbonded_kernel::evaluate(request wanted) {
   for (auto& [parameter, value] : globals_) {
-    const double now = context.getParameter(parameter);
-    if (std::exchange(value, now) != now) force_changed_ = true;
+    const double now = context_->getParameter(parameter);
+    if (std::exchange(value, now) != now) globals_changed_ = true;
   }
-  const std::array<OpenMM::Vec3, 3> edges = edges_of(context);
+  const std::array<OpenMM::Vec3, 3> edges = edges_of(*context_);
   for (int axis = 0; axis < 3; ++axis) {
     // OpenMM's own limit, with its allowance for rounding.
     if (edges[axis][axis] < 1.999999 * settings_.cutoff)
       throw OpenMM::OpenMMException{"The periodic box has become less than twice the nonbonded cutoff."};
   }
 
-  const request wanted{energy, direct, reciprocal};
   const sparticle::box cell = box_of(edges);
-  const double correction = direct ? dispersion_correction_ / cell.volume() : 0;
+  const double correction = wanted.direct ? dispersion_correction_ / cell.volume() : 0;
   try {
-    const bool news = force_changed_ || sum_ == nullptr || cell != published_box_;
+    const bool news = globals_changed_ || force_changed_ || sum_ == nullptr || cell != published_box_;
     const double found = current_sum().add_forces(cell, wanted);
     link_->follow_evaluation();
     if (news) publish();
@@ -92,20 +94,22 @@ double nonbonded_kernel::execute(OpenMM::ContextImpl& context, bool forces, bool
   } catch (const sparticle::vendor_error& failure) {
     throw as_openmms(failure);
   } catch (const sparticle::atom_error& refusal) {
-    cause_ = "the force on particle " + std::to_string(link_->particle_at(static_cast<int>(refusal.atom()))) + ", or its position, is out of range";
+    cause_ = "the force on particle " + std::to_string(link_->particle_at(static_cast<int>(refusal.atom()))) +
+             ", or its position, is out of range";
   } catch (const sparticle::error& refusal) {
     cause_ = refusal.what();
   }
   ++handed_over_;
   publish();
-  if (!stand_in_) stand_in_.emplace(context.getSystem(), force_, *link_);
+  if (!stand_in_) stand_in_.emplace(context_->getSystem(), force_, *link_);
   return stand_in_->add_forces(edges, globals_, wanted) + correction;
 }
 
 context_sum& nonbonded_kernel::current_sum() {
-  if (std::exchange(force_changed_, false) && sum_) {
+  const bool all = std::exchange(force_changed_, false);
+  if ((std::exchange(globals_changed_, false) || all) && sum_) {
     try {
-      sum_->set_parameters(data_.at(globals_));
+      sum_->set_parameters(all ? data_.at(globals_) : data_.offset_part_at(globals_));
     } catch (...) {
       sum_.reset();
       throw;

@@ -5,7 +5,6 @@
 #include <openmm/internal/ContextImpl.h>
 #include <openmm/kernels.h>
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -36,6 +35,9 @@ class nonbonded_kernel : public OpenMM::CalcNonbondedForceKernel {
   [[nodiscard]] report status() const;
 
  private:
+  /// Adds to the Context's forces, and returns the energy.
+  double evaluate(request wanted);
+
   /// Brings the sum up to date with the force and the Context's global parameters.
   context_sum& current_sum();
 
@@ -51,7 +53,8 @@ class nonbonded_kernel : public OpenMM::CalcNonbondedForceKernel {
   OpenMM::NonbondedForce force_;  ///< A copy, since the user's may change and not be sent to the Context.
   settings settings_;
   sparticle::box default_box_;
-  std::map<std::string, double> globals_;
+  global_values globals_;
+  bool globals_changed_ = false;  ///< These two count from when the sum last took its parameters.
   bool force_changed_ = false;
   double dispersion_correction_ = 0;  ///< Its energy times the volume.
   std::unique_ptr<context_sum> sum_;

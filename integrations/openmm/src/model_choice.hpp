@@ -1,6 +1,7 @@
 #pragma once
 
-// The library's force models for a NonbondedForce. Their kernels take long to compile, so models.hpp defines them apart.
+// The library's force models for a NonbondedForce. Their kernels take long to compile, so models.hpp defines them
+// apart.
 
 #include <memory>
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <memory>
@@ -26,14 +27,16 @@ class nonbonded_sum {
       : executor_{executor},
         settings_{given},
         parameters_{std::move(first)},
+        atoms_{.charges = charges_of(parameters_)},
+        carriers_{carriers_of(parameters_.particles)},
         usual_particles_{parameters_.particles},
         usual_box_{cell},
         particles_{sp::to_buffer(executor, parameters_.particles)},
+        charges_{sp::to_buffer(executor, atoms_.charges)},
         exceptions_{sp::to_buffer(executor, parameters_.exceptions)},
         forces_{executor.template allocate<sp::vec3<T>>(particles_.size())} {
-    require_usable(parameters_.particles);
+    require_usable(parameters_);
     for (const exception_pair& pair : parameters_.exceptions) atoms_.exclusions.push_back({pair.first, pair.second});
-    take_charges();
     take_types();
     // The mesh is planned at the first evaluation. Whether the library takes the model must be known now.
     chooses_mesh() ? static_cast<void>(model()) : make_calculators();
@@ -41,22 +44,23 @@ class nonbonded_sum {
 
   /// Takes new parameters for the same particles and exceptions, and keeps the pair lists if it can. After an error the
   /// sum is of no more use.
-  void set_parameters(parameters changed) {
-    require_usable(changed.particles);
-    std::swap(parameters_, changed);
-    if (parameters_.exceptions != changed.exceptions) upload(parameters_.exceptions, exceptions_);
-    if (parameters_.particles == changed.particles) return;
-    upload(parameters_.particles, particles_);
-    const bool new_charges = take_charges();
+  void set_parameters(const parameters& changed) {
+    require_usable(changed);
+    replace(changed.exceptions, changed.first_exception, parameters_.exceptions, exceptions_);
+    const auto same_type = [](interaction a, interaction b) { return a.sigma == b.sigma && a.epsilon == b.epsilon; };
+    const bool same_types = std::equal(changed.particles.begin(), changed.particles.end(),
+                                       parameters_.particles.begin() + changed.first_particle, same_type);
+    if (!replace(changed.particles, changed.first_particle, parameters_.particles, particles_)) return;
+    if (replace(charges_of(changed), changed.first_particle, atoms_.charges, charges_)) {
+      carriers_ = carriers_of(parameters_.particles);
+      for (calculator* part : parts({})) {
+        if (part != nullptr) part->set_charges(charges_);
+      }
+    }
+    if (same_types) return;
     const auto table = table_of(parameters_.particles, atoms_.types, table_.sigma.size());
     if (!table) return take_types();
-    const bool new_table = std::exchange(table_, *table) != *table;
-    if (main_ == nullptr) return;
-    if (new_table) main_->set_van_der_waals(model());
-    if (!new_charges) return;
-    const auto charges = sp::to_buffer(executor_, atoms_.charges);
-    main_->set_charges(charges);
-    if (mesh_ != nullptr) mesh_->set_charges(charges);
+    if (std::exchange(table_, *table) != *table && main_ != nullptr) main_->set_van_der_waals(model());
   }
 
   /// Queues an evaluation, and returns whether the force has any of the parts that are wanted.
@@ -123,21 +127,21 @@ class nonbonded_sum {
     return chooser.parameters().value_or(sp::pme_parameters{});
   }
 
-  /// The term of the exceptions points into the arrays, so they must stay where they are.
+  /// Puts a stretch into an array on the host and into its copy, which stays where it is, since the term of the
+  /// exceptions points to it. Returns whether anything has changed.
   template <class Element>
-  void upload(const std::vector<Element>& from, array<Element>& to) {
-    sp::copy(executor_, from, to);
+  bool replace(const std::vector<Element>& stretch, int first, std::vector<Element>& all, array<Element>& copy) {
+    if (std::equal(stretch.begin(), stretch.end(), all.begin() + first)) return false;
+    std::ranges::copy(stretch, all.begin() + first);
+    sp::copy(executor_, stretch, sp::view<Element, space>{copy.data() + first, stretch.size()});
     executor_.synchronize();
+    return true;
   }
 
-  /// Returns whether any charge has changed.
-  bool take_charges() {
-    std::vector<double> charges;
-    charges.reserve(parameters_.particles.size());
-    for (const interaction& particle : parameters_.particles) charges.push_back(particle.charge);
-    std::swap(charges, atoms_.charges);
-    carriers_ = carriers_of(parameters_.particles);
-    return charges != atoms_.charges;
+  static std::vector<double> charges_of(const parameters& given) {
+    std::vector<double> charges(given.particles.size());
+    std::ranges::transform(given.particles, charges.begin(), &interaction::charge);
+    return charges;
   }
 
   /// Sorts the particles into types anew, which takes new calculators.
@@ -168,11 +172,12 @@ class nonbonded_sum {
   parameters parameters_;
   sp::topology atoms_;
   type_table table_;
-  double carriers_ = 0;
+  double carriers_;
   std::vector<interaction> usual_particles_;
   sp::box usual_box_;
   std::optional<mesh_plan> plan_;
   array<interaction> particles_;
+  array<double> charges_;
   array<exception_pair> exceptions_;
   array<sp::vec3<T>> forces_;
   std::shared_ptr<calculator> main_;  ///< Null until it is needed, after a change that it could not take.

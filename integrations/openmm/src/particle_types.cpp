@@ -19,11 +19,11 @@ std::pair<double, double> type_of(const interaction& particle) {
 
 }  // namespace
 
-void require_usable(const std::vector<interaction>& particles) {
-  for (std::size_t i = 0; i < particles.size(); ++i) {
-    const auto [charge, sigma, epsilon] = particles[i];
+void require_usable(const parameters& given) {
+  for (std::size_t i = 0; i < given.particles.size(); ++i) {
+    const auto [charge, sigma, epsilon] = given.particles[i];
     if (!std::isfinite(charge + sigma + epsilon) || sigma < 0 || epsilon < 0) {
-      throw sparticle::invalid_argument{"particle " + std::to_string(i) +
+      throw sparticle::invalid_argument{"particle " + std::to_string(given.first_particle + i) +
                                         " was given a negative sigma or epsilon, or a parameter that is not finite"};
     }
   }

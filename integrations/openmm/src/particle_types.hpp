@@ -19,7 +19,7 @@ struct type_table {
 };
 
 /// Throws `sparticle::invalid_argument` for a particle whose parameters the library cannot take.
-void require_usable(const std::vector<interaction>& particles);
+void require_usable(const parameters& given);
 
 /// Gives particles with equal σ and ε the same type, and returns the table of those types.
 type_table assign_types(const std::vector<interaction>& particles, std::vector<int>& types);

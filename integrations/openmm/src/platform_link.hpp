@@ -6,6 +6,7 @@
 #include <openmm/Vec3.h>
 #include <openmm/internal/ContextImpl.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -25,7 +26,7 @@ class context_sum {
   context_sum& operator=(const context_sum&) = delete;
   virtual ~context_sum() = default;
 
-  virtual void set_parameters(parameters changed) = 0;
+  virtual void set_parameters(const parameters& changed) = 0;
 
   /// Adds to the Context's forces, and returns the energy if that is wanted. After an error they are as they were.
   virtual double add_forces(const sparticle::box& cell, request wanted) = 0;
@@ -61,6 +62,9 @@ class platform_link {
 
   /// Tells the platform that this data has changed.
   virtual void follow_update() {}
+
+  /// Has an evaluation done now, or later among those of the Context's other forces. Returns its energy if now.
+  virtual double schedule(const std::function<double()>& evaluation) { return evaluation(); }
 
   /// Tells the platform that the sum has added its forces.
   virtual void follow_evaluation() {}

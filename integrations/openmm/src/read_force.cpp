@@ -23,8 +23,7 @@ interaction particle_of(const NonbondedForce& force, int index) {
 
 exception_pair exception_of(const NonbondedForce& force, int index) {
   exception_pair found;
-  force.getExceptionParameters(index, found.first, found.second, found.own.charge, found.own.sigma,
-                               found.own.epsilon);
+  force.getExceptionParameters(index, found.first, found.second, found.own.charge, found.own.sigma, found.own.epsilon);
   return found;
 }
 
@@ -57,7 +56,8 @@ nonbonded_method method_of(const NonbondedForce& force) {
 }
 
 /// Sets the mesh to the one that OpenMM would use, and returns whether the user has given it.
-bool read_mesh(const OpenMM::System& system, const NonbondedForce& force, const platform_link& link, bool dispersion, ewald_mesh& mesh) {
+bool read_mesh(const OpenMM::System& system, const NonbondedForce& force, const platform_link& link, bool dispersion,
+               ewald_mesh& mesh) {
   auto& [x, y, z] = mesh.grid;
   dispersion ? force.getLJPMEParameters(mesh.alpha, x, y, z) : force.getPMEParameters(mesh.alpha, x, y, z);
   const bool given = mesh.alpha != 0;
@@ -82,7 +82,7 @@ settings read_settings(const OpenMM::System& system, const NonbondedForce& force
                  .permittivity = force.getReactionFieldDielectric(),
                  .tolerance = force.getEwaldErrorTolerance(),
                  .periodic_exceptions = force.getExceptionsUsePeriodicBoundaryConditions(),
-.deterministic = link.properties().at("DeterministicForces") == "true"};
+                 .deterministic = link.properties().at("DeterministicForces") == "true"};
   // OpenMM's CPU and Reference platforms ignore the switching function under LJ-PME.
   if (force.getUseSwitchingFunction() && found.method != nonbonded_method::lj_pme)
     found.switch_start = force.getSwitchingDistance();
@@ -133,7 +133,8 @@ void copy_parameters(const NonbondedForce& from, NonbondedForce& to) {
       const auto [index, change] = get(from, i);
       const auto& [parameter, scale] = change;
       const std::pair<int, offset> before = get(to, i);
-      require_same(parameter == before.second.parameter && index == before.first, "The parameter or the target of an offset");
+      require_same(parameter == before.second.parameter && index == before.first,
+                   "The parameter or the target of an offset");
       (changed.*set)(i, parameter, index, scale.charge, scale.sigma, scale.epsilon);
     }
   };

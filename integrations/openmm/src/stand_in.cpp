@@ -30,8 +30,8 @@ stand_in::stand_in(const OpenMM::System& system, const OpenMM::NonbondedForce& f
   copy->setForceGroup(direct_group);
   copy->setReciprocalSpaceForceGroup(reciprocal_group);
   const nanobind::gil_scoped_acquire lock;
-  own_->context = std::make_unique<OpenMM::Context>(own_->system, own_->unused,
-                                                    OpenMM::Platform::getPlatformByName(platform_name()), link.properties());
+  own_->context = std::make_unique<OpenMM::Context>(
+      own_->system, own_->unused, OpenMM::Platform::getPlatformByName(platform_name()), link.properties());
 }
 
 stand_in::~stand_in() {
@@ -39,7 +39,7 @@ stand_in::~stand_in() {
   own_.reset();
 }
 
-double stand_in::add_forces(std::span<const OpenMM::Vec3, 3> edges, const std::map<std::string, double>& globals, request wanted) {
+double stand_in::add_forces(std::span<const OpenMM::Vec3, 3> edges, const global_values& globals, request wanted) {
   OpenMM::Context& context = *own_->context;
   context.setPeriodicBoxVectors(edges[0], edges[1], edges[2]);
   context.setPositions(link_->positions());

@@ -4,10 +4,8 @@
 #include <openmm/System.h>
 #include <openmm/Vec3.h>
 
-#include <map>
 #include <memory>
 #include <span>
-#include <string>
 
 #include "description.hpp"
 #include "platform_link.hpp"
@@ -33,7 +31,7 @@ class stand_in {
   ~stand_in();
 
   /// Adds to the forces of the link's Context, and returns the energy.
-  double add_forces(std::span<const OpenMM::Vec3, 3> edges, const std::map<std::string, double>& globals, request wanted);
+  double add_forces(std::span<const OpenMM::Vec3, 3> edges, const global_values& globals, request wanted);
 
  private:
   struct parts;

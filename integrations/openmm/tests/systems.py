@@ -14,6 +14,9 @@ CUBE = np.diag([2.6, 2.6, 2.6])
 # The Reference platform of OpenMM 8.6.1 misses pairs in some boxes that are more skewed, or that are under
 # three cut-offs wide.
 SKEWED = np.array([[2.6, 0, 0], [0.8, 2.5, 0], [-0.7, 0.6, 2.4]])
+# Stiff bonds are in a group that is not compared, since OpenMM's own rounding of them would hide our error.
+BONDS = 30
+COMPARED = (1 << BONDS) - 1
 methods = pytest.mark.parametrize("method", [Force.CutoffPeriodic, Force.PME, Force.LJPME], ids=["rf", "pme", "ljpme"])
 
 
@@ -102,6 +105,7 @@ def stable_fluid():
         first, second, *_ = case.force.getExceptionParameters(index)
         case.force.setExceptionParameters(index, first, second, 0, 1, 0)
         bonds.addBond(first, second, np.linalg.norm(case.positions[first] - case.positions[second]), 2e5)
+    bonds.setForceGroup(BONDS)
     case.system.addForce(bonds)
     return case
 
@@ -111,7 +115,7 @@ def make_polydisperse(force):
         force.setParticleParameters(index, force.getParticleParameters(index)[0], 0.2 + 1e-5 * index, 0.5)
 
 
-def results(context, groups=-1):
+def results(context, groups=COMPARED):
     state = context.getState(energy=True, forces=True, groups=groups)
     return plain(state.getPotentialEnergy()), plain(state.getForces(asNumpy=True))
 
@@ -125,7 +129,7 @@ def assert_ours(context):
     assert status.in_use and status.handed_over == 0, status.reason
 
 
-def assert_agree(context, reference, tolerance, groups=-1):
+def assert_agree(context, reference, tolerance, groups=COMPARED):
     """The energy's terms cancel, so its error is held against the work of the RMS force over 0.001 nm a particle."""
     (energy, forces), (true_energy, true_forces) = results(context, groups), results(reference, groups)
     assert force_error(forces, true_forces) < tolerance

@@ -90,6 +90,22 @@ def test_parameter_offsets(method, apart):
     assert_ours(context)
 
 
+@pytest.mark.parametrize("scale", [(0.3, 0, 0), (0, 0.1, 0.3)], ids=["charge", "size"])
+def test_offsets_in_the_middle_of_the_particles_and_exceptions(scale):
+    case = fluid()
+    case.force.addGlobalParameter("share", 0)
+    case.force.addGlobalParameter("fixed", 1)
+    case.force.addParticleParameterOffset("fixed", 305, *scale)
+    for index in (301, 305, 340):
+        case.force.setParticleParameters(index, 0.5, 0.21, 0.4)
+        case.force.addParticleParameterOffset("share", index, *scale)
+        case.force.addExceptionParameterOffset("share", index, scale[0], 0, scale[2])
+    context = case.context()
+    for value in (0, 1, 0.5):
+        context.setParameter("share", value)
+        assert_right(case, context)
+
+
 def test_the_dispersion_correction_follows_a_new_default_at_an_update():
     case = fluid()
     case.force.addGlobalParameter("depth", 0)

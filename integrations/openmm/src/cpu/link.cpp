@@ -26,7 +26,7 @@ class host_sum : public context_sum {
            const sp::box& cell)
       : arrays_{&arrays}, sum_{sp::host_executor{{.pool = &threads}}, given, std::move(first), cell} {}
 
-  void set_parameters(parameters changed) override { sum_.set_parameters(std::move(changed)); }
+  void set_parameters(const parameters& changed) override { sum_.set_parameters(changed); }
 
   double add_forces(const sp::box& cell, request wanted) override {
     static_assert(sizeof(OpenMM::Vec3) == 3 * sizeof(double));

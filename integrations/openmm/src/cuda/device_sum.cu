@@ -3,8 +3,6 @@
 #include <openmm/common/ContextSelector.h>
 
 #include <cstddef>
-#include <cstdlib>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -48,35 +46,26 @@ void add_to_context(OpenMM::CudaContext& device, sp::view<const sp::vec3<T>, sp:
     throw OpenMM::OpenMMException{std::string{"sparticle: cannot add the forces: "} + cudaGetErrorString(status)};
 }
 
-struct later : OpenMM::ComputeContext::ForcePostComputation {
-  std::function<void()> work;
-  double computeForceAndEnergy(bool, bool, int) override {
-    if (work) std::exchange(work, {})();
-    return 0;
-  }
-};
-
 /// Each OpenMM Context has a CUDA context of its own, which must be current in every call, the destructor included.
 template <class T>
 class device_sum : public context_sum {
  public:
-  device_sum(OpenMM::CudaContext& device, const settings& given, parameters first, const sp::box& cell)
-      : device_{&device}, always_waits_{given.deterministic} {
+  device_sum(OpenMM::CudaContext& device, CUstream stream, const settings& given, parameters first, const sp::box& cell)
+      : device_{&device}, stream_{stream}, always_waits_{given.deterministic} {
     const OpenMM::ContextSelector current{device};
-    const sp::cuda_executor gpu = std::getenv("X_OVERLAP") ? sp::cuda_executor{} : sp::cuda_executor{device.getCurrentStream()};
-    own_.reset(new parts{{gpu, given, std::move(first), cell}, sp::allocate_pinned<int>(1), gpu, sp::event{}, sp::event{}});
+    own_ = std::make_unique<parts>(sp::cuda_executor{stream}, given, std::move(first), cell);
     *own_->spoiled.data() = 0;
-    if (std::getenv("X_OVERLAP")) device.addPostComputation(later_ = new later);
   }
 
   ~device_sum() override {
     const OpenMM::ContextSelector current{*device_};
+    cudaStreamSynchronize(device_->getCurrentStream());  // Its kernel may still be reading our forces.
     own_.reset();
   }
 
-  void set_parameters(parameters changed) override {
+  void set_parameters(const parameters& changed) override {
     const OpenMM::ContextSelector current{*device_};
-    own_->sum.set_parameters(std::move(changed));
+    own_->sum.set_parameters(changed);
   }
 
   double add_forces(const sp::box& cell, request wanted) override {
@@ -84,15 +73,11 @@ class device_sum : public context_sum {
     volatile int& spoiled = *own_->spoiled.data();
     const bool waits = wanted.energy || always_waits_ || spoiled != 0;
     const auto positions = sp::device_xyzw(data_of<const T>(device_->getPosq()), device_->getNumAtoms());
-    if (later_) { own_->forked.record(device_->getCurrentStream()); own_->forked.block(own_->gpu.stream()); }
     if (!own_->sum.evaluate(positions, cell, wanted)) return 0;
     const double energy = waits ? own_->sum.finish(wanted) : 0;
     if (waits) spoiled = 0;
-    if (later_) {
-      own_->done.record(own_->gpu.stream());
-      later_->work = [this] { own_->done.block(device_->getCurrentStream()); add_to_context(*device_, own_->sum.forces(), own_->spoiled.data()); };
-      return energy;
-    }
+    own_->done.record(stream_);
+    own_->done.block(device_->getCurrentStream());
     add_to_context(*device_, own_->sum.forces(), own_->spoiled.data());
     return energy;
   }
@@ -101,26 +86,28 @@ class device_sum : public context_sum {
 
  private:
   struct parts {
+    parts(const sp::cuda_executor& gpu, const settings& given, parameters first, const sp::box& cell)
+        : sum{gpu, given, std::move(first), cell} {}
+
     nonbonded_sum<T, sp::cuda_executor> sum;
     /// Set by an evaluation that has failed while nobody waited. The calculators fail until they are checked.
-    sp::pinned_buffer<int> spoiled;
-    sp::cuda_executor gpu;
-    sp::event forked, done;
+    sp::pinned_buffer<int> spoiled = sp::allocate_pinned<int>(1);
+    sp::event done;
   };
 
   OpenMM::CudaContext* device_;
-  later* later_ = nullptr;
+  CUstream stream_;
   bool always_waits_;  ///< Deterministic sums may overflow before OpenMM's do, which must be known at once.
   std::unique_ptr<parts> own_;
 };
 
 }  // namespace
 
-std::unique_ptr<context_sum> make_device_sum(OpenMM::CudaContext& device, const settings& given, parameters first,
-                                             const sp::box& cell) {
+std::unique_ptr<context_sum> make_device_sum(OpenMM::CudaContext& device, CUstream stream, const settings& given,
+                                             parameters first, const sp::box& cell) {
   if (device.getUseDoublePrecision())
-    return std::make_unique<device_sum<double>>(device, given, std::move(first), cell);
-  return std::make_unique<device_sum<float>>(device, given, std::move(first), cell);
+    return std::make_unique<device_sum<double>>(device, stream, given, std::move(first), cell);
+  return std::make_unique<device_sum<float>>(device, stream, given, std::move(first), cell);
 }
 
 void add_host_forces(OpenMM::CudaContext& device, const std::vector<OpenMM::Vec3>& forces) {

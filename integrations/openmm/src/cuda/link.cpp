@@ -9,6 +9,7 @@
 #include <openmm/cuda/CudaKernelFactory.h>
 #include <openmm/kernels.h>
 
+#include <functional>
 #include <utility>
 
 #include <sparticle/core/error.hpp>
@@ -38,6 +39,28 @@ std::vector<OpenMM::Vec3> download_positions(OpenMM::CudaContext& device) {
   return positions;
 }
 
+/// Does an evaluation after the platform has queued its own kernels. The platform owns it.
+class late_evaluation : public OpenMM::ComputeContext::ForcePostComputation {
+ public:
+  explicit late_evaluation(OpenMM::CudaContext& device) : device_{&device} {}
+
+  void set(const std::function<double()>& evaluation) {
+    evaluation_ = evaluation;
+    due_ = device_->getComputeForceCount();
+  }
+
+  double computeForceAndEnergy(bool /*forces*/, bool /*energy*/, int /*groups*/) override {
+    const auto evaluation = std::exchange(evaluation_, {});
+    // Another force's error may have left one behind.
+    return evaluation && due_ == device_->getComputeForceCount() ? evaluation() : 0;
+  }
+
+ private:
+  OpenMM::CudaContext* device_;
+  std::function<double()> evaluation_;
+  int due_ = 0;
+};
+
 class cuda_link : public platform_link {
  public:
   explicit cuda_link(OpenMM::ContextImpl& context)
@@ -45,6 +68,12 @@ class cuda_link : public platform_link {
         device_{data_->contexts[0]},
         alone_{count_forces<OpenMM::NonbondedForce, OpenMM::CustomNonbondedForce, OpenMM::CustomGBForce,
                             OpenMM::GBSAOBCForce, OpenMM::ConstantPotentialForce>(context.getSystem()) == 1} {}
+
+  ~cuda_link() override {
+    const OpenMM::ContextSelector current{*device_};
+    queue_.reset();
+    positions_ready_.reset();
+  }
 
   void require_covered() const override {
     if (data_->contexts.size() > 1) throw sparticle::invalid_argument{"the Context has several GPUs"};
@@ -60,7 +89,10 @@ class cuda_link : public platform_link {
 
   [[nodiscard]] std::unique_ptr<context_sum> make_sum(const settings& given, parameters first,
                                                       const sparticle::box& cell) override {
-    return make_device_sum(*device_, given, std::move(first), cell);
+    const OpenMM::ContextSelector current{*device_};
+    if (!queue_) queue_ = device_->createQueue();
+    return make_device_sum(*device_, static_cast<OpenMM::CudaQueue&>(*queue_).getStream(), given, std::move(first),
+                           cell);
   }
 
   /// The platform wraps molecules into the box only if it has an interaction with a cut-off. This one has no code, and
@@ -69,6 +101,20 @@ class cuda_link : public platform_link {
     device_->getNonbondedUtilities().addInteraction(true, true, false, cutoff, {}, "", group, false, true);
     info_ = new molecule_info{data};
     device_->addForce(info_);  // The platform owns it.
+    late_ = new late_evaluation{*device_};
+    device_->addPostComputation(late_);
+    const OpenMM::ContextSelector current{*device_};
+    positions_ready_ = device_->createEvent();
+  }
+
+  /// Our first kernels leave most of the GPU free. So we queue them after the platform's bonded kernel, on a stream
+  /// that does not wait for that.
+  double schedule(const std::function<double()>& evaluation) override {
+    const OpenMM::ContextSelector current{*device_};
+    positions_ready_->enqueue();
+    positions_ready_->queueWait(queue_);
+    late_->set(evaluation);
+    return 0;
   }
 
   void follow_update() override {
@@ -79,7 +125,7 @@ class cuda_link : public platform_link {
   /// The platform sorts and wraps the molecules on the host, once it has counted 250 steps. Only its own neighbour list
   /// gains by the sorting. Where that is not in use, we let it count only at the end of every 5,000 steps.
   void follow_evaluation() override {
-    if (alone_ && !std::getenv("X_SORT") && device_->getStepCount() % 5000 < 4700) device_->setStepsSinceReorder(0);
+    if (alone_ && device_->getStepCount() % 5000 < 4700) device_->setStepsSinceReorder(0);
   }
 
   [[nodiscard]] int particle_at(int place) const override { return device_->getAtomIndex()[place]; }
@@ -96,6 +142,9 @@ class cuda_link : public platform_link {
   OpenMM::CudaContext* device_;
   bool alone_;  ///< Whether no other force may use the platform's neighbour list.
   molecule_info* info_ = nullptr;
+  late_evaluation* late_ = nullptr;
+  OpenMM::ComputeQueue queue_;
+  OpenMM::ComputeEvent positions_ready_;
 };
 
 }  // namespace
