@@ -42,12 +42,13 @@ void nonbonded_kernel::initialize(const OpenMM::System& system, const OpenMM::No
     data_ = read_data(force);
     force_ = force;
     force_.setUseDispersionCorrection(false);  // We add it ourselves, also to the stand-in's energy.
+    force_.setUseSwitchingFunction(settings_.switch_start.has_value());
     for (int i = 0; i < force.getNumGlobalParameters(); ++i)
       globals_[force.getGlobalParameterName(i)] = force.getGlobalParameterDefaultValue(i);
     default_box_ = box_of(edges_of(*context_));
     current_sum();
     take_dispersion_correction(force);
-    link_->join(data_, settings_.cutoff, force.getForceGroup());
+    link_->join(force, data_);
   } catch (const sparticle::invalid_argument& refusal) {
     cause_ = refusal.what();
     fall_back(system, force);
@@ -128,10 +129,10 @@ void nonbonded_kernel::copyParametersToContext(OpenMM::ContextImpl& context, con
   }
   copy_parameters(force, force_);
   data_ = read_data(force_);
-  link_->follow_update();
   force_changed_ = true;
   stand_in_.reset();
   take_dispersion_correction(force);  // From the user's force, as OpenMM does: its defaults of global parameters count.
+  link_->follow_update();
 }
 
 void nonbonded_kernel::take_dispersion_correction(const OpenMM::NonbondedForce& force) {

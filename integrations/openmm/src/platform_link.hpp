@@ -3,6 +3,7 @@
 // All that differs between OpenMM's platforms. The folders cpu/ and cuda/ each define it, for a Python module each.
 
 #include <openmm/KernelImpl.h>
+#include <openmm/NonbondedForce.h>
 #include <openmm/Vec3.h>
 #include <openmm/internal/ContextImpl.h>
 
@@ -58,7 +59,7 @@ class platform_link {
                                                               const sparticle::box& cell) = 0;
 
   /// Tells the platform of the force, once it is certain that our kernel takes it. `data` outlives the link.
-  virtual void join(const force_data& /*data*/, double /*cutoff*/, int /*group*/) {}
+  virtual void join(const OpenMM::NonbondedForce& /*force*/, const force_data& /*data*/) {}
 
   /// Tells the platform that this data has changed.
   virtual void follow_update() {}

@@ -6,6 +6,11 @@
 #include <openmm/State.h>
 #include <openmm/VerletIntegrator.h>
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
 namespace sparticle_openmm {
 
 constexpr int direct_group = 0;
@@ -23,6 +28,7 @@ stand_in::stand_in(const OpenMM::System& system, const OpenMM::NonbondedForce& f
   OpenMM::Vec3 b;
   OpenMM::Vec3 c;
   system.getDefaultPeriodicBoxVectors(a, b, c);
+  if (b[0] == 0) b[0] = 1e-30;  // A barostat may shear the box, which the CUDA platform allows only to a skewed one.
   own_->system.setDefaultPeriodicBoxVectors(a, b, c);
   for (int i = 0; i < force.getNumParticles(); ++i) own_->system.addParticle(1);
   auto* const copy = new stock_force{force};
@@ -40,9 +46,17 @@ stand_in::~stand_in() {
 }
 
 double stand_in::add_forces(std::span<const OpenMM::Vec3, 3> edges, const global_values& globals, request wanted) {
+  const std::vector<OpenMM::Vec3> positions = link_->positions();
+  // The CUDA platform may refuse to be given such positions, though it goes on with them once it has them.
+  if (!std::ranges::all_of(positions, [](const OpenMM::Vec3& at) { return std::isfinite(at[0] + at[1] + at[2]); })) {
+    constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+    link_->add_forces(std::vector(positions.size(), OpenMM::Vec3{nan, nan, nan}));
+    return nan;
+  }
+
   OpenMM::Context& context = *own_->context;
   context.setPeriodicBoxVectors(edges[0], edges[1], edges[2]);
-  context.setPositions(link_->positions());
+  context.setPositions(positions);
   for (const auto& [name, value] : globals) context.setParameter(name, value);
   const int groups = (wanted.direct ? 1 << direct_group : 0) | (wanted.reciprocal ? 1 << reciprocal_group : 0);
   const OpenMM::State state = context.getState(OpenMM::State::Forces | OpenMM::State::Energy, false, groups);

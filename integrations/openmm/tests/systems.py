@@ -110,6 +110,18 @@ def stable_fluid():
     return case
 
 
+def add_repulsion(case):
+    custom = mm.CustomNonbondedForce("50 * exp(-10 * r)")
+    custom.setNonbondedMethod(mm.CustomNonbondedForce.CutoffPeriodic)
+    custom.setCutoffDistance(case.force.getCutoffDistance())
+    for _ in case.positions:
+        custom.addParticle([])
+    for index in range(case.force.getNumExceptions()):
+        custom.addExclusion(*case.force.getExceptionParameters(index)[:2])
+    case.system.addForce(custom)
+    return custom
+
+
 def make_polydisperse(force):
     for index in range(force.getNumParticles()):
         force.setParticleParameters(index, force.getParticleParameters(index)[0], 0.2 + 1e-5 * index, 0.5)

@@ -121,6 +121,22 @@ def test_a_sigma_that_an_offset_makes_negative_gives_openmms_result(method):
     assert sparticle_openmm.status(contexts[0]).handed_over == 1
 
 
+def test_a_hand_over_keeps_the_model_and_takes_a_sheared_box():
+    case = fluid(Force.LJPME)
+    case.force.setUseSwitchingFunction(True)
+    case.force.setSwitchingDistance(0.4)
+    case.system.addForce(mm.MonteCarloFlexibleBarostat(1, 300))
+    case.force.setParticleParameters(0, 0.1, 0.2, 0.5)
+    case.force.addGlobalParameter("shrink", 0)
+    case.force.addParticleParameterOffset("shrink", 0, 0, -0.3, 0)
+    contexts = [case.context(), case.context("CPU", plugin=False)]
+    for context in contexts:
+        context.setPeriodicBoxVectors(*CUBE + [[0, 0, 0], [0.01, 0, 0], [0, 0, 0]])
+        context.setParameter("shrink", 1)
+    assert_agree(*contexts, 1e-4)
+    assert sparticle_openmm.status(contexts[0]).handed_over == 1
+
+
 @pytest.mark.only("CPU")
 def test_hand_overs_and_status_beside_other_threads():
     case = fluid(side=3)

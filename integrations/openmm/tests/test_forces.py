@@ -8,6 +8,7 @@ from systems import (
     CUBE,
     SKEWED,
     Force,
+    add_repulsion,
     assert_agree,
     assert_ours,
     assert_right,
@@ -176,17 +177,29 @@ def test_a_given_split_and_grid_give_openmms_own_numbers(direct):
 def test_custom_forces_and_a_second_nonbonded_force_beside_it():
     case = fluid()
     second = fluid(Force.CutoffPeriodic, seed=2)
-    custom = mm.CustomNonbondedForce("500 * exp(-10 * r)")
-    custom.setNonbondedMethod(mm.CustomNonbondedForce.CutoffPeriodic)
+    custom = add_repulsion(case)
     custom.setCutoffDistance(0.9)
     custom.setForceGroup(1)
-    for _ in case.positions:
-        custom.addParticle([])
-    for index in range(case.force.getNumExceptions()):
-        custom.addExclusion(*case.force.getExceptionParameters(index)[:2])
-    case.system.addForce(custom)
     case.system.addForce(mm.XmlSerializer.clone(second.force))
     assert_right(case)
+
+
+def test_interaction_groups_beside_it():
+    case = fluid(box=CUBE * 10 / 6, side=10)
+    add_repulsion(case).addInteractionGroup(range(200), range(200, 4000))
+    context = case.context()
+    assert_right(case, context)
+    context.setPositions(np.roll(case.positions, 400, axis=0))
+    assert_right(case, context)
+
+
+def test_the_reciprocal_part_alone_beside_a_force_with_another_cutoff():
+    case = fluid()
+    case.force.setIncludeDirectSpace(False)
+    add_repulsion(case).setCutoffDistance(0.9)
+    context = case.context()
+    assert_agree(context, case.context(plugin=False), 2e-5)
+    assert_ours(context)
 
 
 @pytest.mark.only("CPU")

@@ -4,7 +4,7 @@ import numpy as np
 import openmm as mm
 import pytest
 import sparticle_openmm
-from systems import CUBE, Case, assert_right, force_error, plain, results, stable_fluid
+from systems import CUBE, Case, add_repulsion, assert_right, force_error, plain, results, stable_fluid
 
 pytestmark = pytest.mark.only("CUDA")
 
@@ -19,22 +19,12 @@ def alike_molecules():
     return case
 
 
-def add_repulsion(case):
-    """A force that needs the platform's own neighbour list, and so a sort every 250 steps."""
-    custom = mm.CustomNonbondedForce("50 * exp(-10 * r)")
-    custom.setNonbondedMethod(mm.CustomNonbondedForce.CutoffPeriodic)
-    custom.setCutoffDistance(case.force.getCutoffDistance())
-    for _ in case.positions:
-        custom.addParticle([])
-    case.system.addForce(custom)
-
-
 @pytest.mark.every_precision
 @pytest.mark.parametrize("sorted_often", [False, True])
 def test_molecules_that_come_to_differ(sorted_often):
     case = alike_molecules()
     if sorted_often:
-        add_repulsion(case)
+        add_repulsion(case)  # It needs the platform's neighbour list, and so a sort every 250 steps.
     force = case.force
     for name in ("first", "second"):
         force.addGlobalParameter(name, 0)
@@ -86,6 +76,15 @@ def test_a_failure_that_nobody_waited_for_does_not_outlast_its_cause(apart):
         found = plain(context.getState(forces=True, groups=groups).getForces(asNumpy=True))
         assert force_error(found, expected) < 2e-3
     assert sparticle_openmm.status(context).handed_over == 1
+
+
+def test_a_position_that_is_not_a_number_gives_such_an_energy_and_no_error():
+    case = alike_molecules()
+    context = case.context()
+    context.setPositions(np.where(np.arange(len(case.positions))[:, None] == 5, np.nan, case.positions))
+    assert np.isnan(results(context)[0])
+    context.setPositions(case.positions)
+    assert force_error(results(context)[1], results(case.converged().context("Reference"))[1]) < 5e-4
 
 
 def test_the_force_inside_a_collective_variable():

@@ -61,6 +61,7 @@ class device_sum : public context_sum {
     const OpenMM::ContextSelector current{*device_};
     cudaStreamSynchronize(device_->getCurrentStream());  // Its kernel may still be reading our forces.
     own_.reset();
+    cudaStreamSynchronize(stream_);  // The memory is freed in its order.
   }
 
   void set_parameters(const parameters& changed) override {

@@ -3,6 +3,7 @@
 #include <openmm/ConstantPotentialForce.h>
 #include <openmm/CustomGBForce.h>
 #include <openmm/CustomNonbondedForce.h>
+#include <openmm/DPDIntegrator.h>
 #include <openmm/GBSAOBCForce.h>
 #include <openmm/NonbondedForce.h>
 #include <openmm/common/ContextSelector.h>
@@ -22,11 +23,31 @@ namespace sparticle_openmm {
 namespace {
 
 template <class... Kinds>
-int count_forces(const OpenMM::System& system) {
-  int count = 0;
-  for (int i = 0; i < system.getNumForces(); ++i)
-    count += ((dynamic_cast<const Kinds*>(&system.getForce(i)) != nullptr) || ...) ? 1 : 0;
-  return count;
+bool is_any(const OpenMM::Force& force) {
+  return ((dynamic_cast<const Kinds*>(&force) != nullptr) || ...);
+}
+
+/// Whether anything but one NonbondedForce may use the platform's neighbour list.
+bool shares_list(OpenMM::ContextImpl& context) {
+  const OpenMM::System& system = context.getSystem();
+  int users = dynamic_cast<OpenMM::DPDIntegrator*>(&context.getIntegrator()) != nullptr ? 1 : 0;
+  for (int i = 0; i < system.getNumForces(); ++i) {
+    users += is_any<OpenMM::NonbondedForce, OpenMM::CustomNonbondedForce, OpenMM::CustomGBForce, OpenMM::GBSAOBCForce,
+                    OpenMM::ConstantPotentialForce>(system.getForce(i))
+                 ? 1
+                 : 0;
+  }
+  return users > 1;
+}
+
+/// A force with interaction groups renews a list of its own when the platform's is rebuilt, but does not ask for that
+/// one. OpenMM's kernel does so, above 3,000 particles.
+bool relies_on_list(const OpenMM::System& system) {
+  for (int i = 0; i < system.getNumForces(); ++i) {
+    const auto* const custom = dynamic_cast<const OpenMM::CustomNonbondedForce*>(&system.getForce(i));
+    if (custom != nullptr && custom->getNumInteractionGroups() > 0) return system.getNumParticles() > 3000;
+  }
+  return false;
 }
 
 template <class Quad>
@@ -66,8 +87,7 @@ class cuda_link : public platform_link {
   explicit cuda_link(OpenMM::ContextImpl& context)
       : data_{static_cast<OpenMM::CudaPlatform::PlatformData*>(context.getPlatformData())},
         device_{data_->contexts[0]},
-        alone_{count_forces<OpenMM::NonbondedForce, OpenMM::CustomNonbondedForce, OpenMM::CustomGBForce,
-                            OpenMM::GBSAOBCForce, OpenMM::ConstantPotentialForce>(context.getSystem()) == 1} {}
+        alone_{!shares_list(context)} {}
 
   ~cuda_link() override {
     const OpenMM::ContextSelector current{*device_};
@@ -95,10 +115,13 @@ class cuda_link : public platform_link {
                            cell);
   }
 
-  /// The platform wraps molecules into the box only if it has an interaction with a cut-off. This one has no code, and
-  /// needs no neighbour list.
-  void join(const force_data& data, double cutoff, int group) override {
-    device_->getNonbondedUtilities().addInteraction(true, true, false, cutoff, {}, "", group, false, true);
+  /// The platform wraps molecules into the box only if it has an interaction with a cut-off. Ours has no code.
+  void join(const OpenMM::NonbondedForce& force, const force_data& data) override {
+    if (force.getIncludeDirectSpace()) {
+      device_->getNonbondedUtilities().addInteraction(true, true, false, force.getCutoffDistance(), {}, "",
+                                                      force.getForceGroup(),
+                                                      relies_on_list(data_->context->getSystem()), true);
+    }
     info_ = new molecule_info{data};
     device_->addForce(info_);  // The platform owns it.
     late_ = new late_evaluation{*device_};
@@ -140,7 +163,7 @@ class cuda_link : public platform_link {
  private:
   OpenMM::CudaPlatform::PlatformData* data_;
   OpenMM::CudaContext* device_;
-  bool alone_;  ///< Whether no other force may use the platform's neighbour list.
+  bool alone_;
   molecule_info* info_ = nullptr;
   late_evaluation* late_ = nullptr;
   OpenMM::ComputeQueue queue_;
