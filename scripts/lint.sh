@@ -15,7 +15,7 @@ fi
 
 # Each source is read once: as CUDA where there is a toolkit, since that sees both back ends.
 flags=(-std=c++20 -I. -Iinclude -fopenmp -DPROGRAMS_REAL=float -DSPARTICLE_SOURCE_DIR='"."'
-       -DPROGRAMS_NETCDF_LIBRARY='"libnetcdf.so"')
+       -DPROGRAMS_NETCDF_LIBRARY='"libnetcdf.so"' -DPLUGIN_MODULE=_cpu -DPLUGIN_REAL=float -DPLUGIN_SUMMATION=fast_sums)
 if command -v mpicxx >/dev/null; then
   flags+=(-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
   for word in $(mpicxx -show); do
@@ -24,7 +24,8 @@ if command -v mpicxx >/dev/null; then
 fi
 # The OpenMM plugin needs the headers of two Python packages.
 openmm=$(python3 -c 'from openmm import version; print(version.openmm_library_path)')/../include
-flags+=(-isystem "$openmm" -isystem "$openmm/openmm/cpu" -isystem "$openmm/openmm/reference"
+flags+=(-isystem "$openmm" -isystem "$openmm/openmm/cpu" -isystem "$openmm/openmm/cuda"
+        -isystem "$openmm/openmm/reference"
         -isystem "$(python3 -m nanobind --include_dir)"
         -isystem "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')")
 if nvcc=$(command -v nvcc); then
@@ -36,6 +37,7 @@ if nvcc=$(command -v nvcc); then
   sources='\.(cpp|cu)$'
 else
   sources='\.cpp$'
+  mapfile -t code < <(printf '%s\n' "${code[@]}" | grep -v /cuda/)
 fi
 [ $# -gt 0 ] && code=("$@")
 printf '%s\n' "${code[@]}" | grep -E "$sources" | xargs -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- "${flags[@]}"

@@ -12,5 +12,12 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 python3 -m venv .
-bin/pip install --quiet --no-compile --config-settings cmake.define.SPARTICLE_WERROR=ON pytest "$plugin"
+install=(--config-settings cmake.define.SPARTICLE_WERROR=ON pytest "$plugin")
+if has_gpu; then
+  install+=("openmm[cuda$(nvcc --version | sed -n 's/.*release \([0-9]*\).*/\1/p')]")
+else
+  # No kernel can run here, so nvcc need only check them.
+  install+=(--config-settings cmake.define.CMAKE_CUDA_FLAGS=-fdevice-syntax-only)
+fi
+bin/pip install --quiet --no-compile "${install[@]}"
 bin/python -B -m pytest --quiet -p no:cacheprovider "$plugin/tests" "$@"
