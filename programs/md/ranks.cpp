@@ -3,6 +3,8 @@
 #include <iostream>
 #include <sstream>
 
+#include <sparticle/bonded/bonded_term.hpp>
+
 #include "programs/common/ranks.hpp"
 #include "programs/md/simulation_engine.hpp"
 
@@ -11,21 +13,27 @@ namespace programs {
 namespace {
 
 template <sp::real T, class Executor>
+sp::distributed_calculator<T, Executor> calculator_for(const Executor& executor, const sp::domain_grid& grid,
+                                                       const system& given) {
+  sp::distributed_calculator<T, Executor> calculator{executor, grid, given.topology, given.model};
+  if (given.bonded.size() > 0) calculator.add_term(sp::bonded_term<T, Executor>{executor, given.bonded});
+  return calculator;
+}
+
+template <sp::real T, class Executor>
 struct spread_run {
   Executor executor;
-  sp::box box;
   sp::distributed_calculator<T, Executor> calculator;
   sp::distributed_simulation<T, Executor> simulation;
 
   spread_run(const Executor& on, const system& given, const sp::simulation_options& options,
              const sp::domain_grid& grid)
       : executor{on},
-        box{given.box},
-        calculator{on, grid, given.topology, given.model},
+        calculator{calculator_for<T>(on, grid, given)},
         simulation{calculator, bodies_of(given), start_of(given), options} {}
 
   [[nodiscard]] sp::initial_state atoms() { return simulation.gather(); }
-  [[nodiscard]] sp::box cell() const { return box; }
+  [[nodiscard]] sp::box cell() const { return simulation.cell(); }
   void copy_positions(sp::view<sp::vec3<double>, typename Executor::space> to) {
     const sp::initial_state whole = atoms();
     sp::copy(executor, whole.positions, to);
@@ -87,10 +95,7 @@ class mpi_team final : public team {
   [[nodiscard]] std::unique_ptr<md_engine> start(const command_line& line, const rank_options& ranks,
                                                  const system& given,
                                                  const sp::simulation_options& options) const override {
-    require(given.bonded.size() == 0 && given.constraints.empty() && !options.barostat && !given.in_vacuum() &&
-                !given.model.dispersion_tolerance,
-            "bonded terms, constraints but for water's, a barostat, PME for dispersion and a molecule in vacuum run ",
-            "on one rank only");
+    require(!given.in_vacuum(), "a molecule in vacuum runs on one rank only");
     sp::domain_options cut{.dedicated_pme_rank = ranks.pme_rank, .transport = transport_named(ranks.transport)};
     if (!ranks.domains.empty()) {
       require(ranks.domains.size() == 3, "--domains takes three numbers, not ", ranks.domains.size());

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <memory>
 
+#include <sparticle/bonded/bonded_term.hpp>
+#include <sparticle/bonded/form_term.hpp>
+
 #include "examples/electric_field.hpp"
 #include "support/dynamics.hpp"
 #include "tests/distributed/fixtures.hpp"
+#include "tests/distributed/tangle.hpp"
 #include "tests/support/memory.hpp"
 
 using namespace tests;
@@ -79,6 +83,55 @@ struct spread_run {
       : spread_run{given, options, given.model} {}
 };
 
+struct quartic_bond {
+  SPARTICLE_HD sp::energy_and_slope<double> operator()(double r) const { return {20 * r * r * r * r, 80 * r * r * r}; }
+};
+
+/// Gives a calculator, over ranks or not, a form of our own on the atoms of the bonds.
+void add_quartic_bonds(auto& calculator, const executor& on, const programs::system& given) {
+  std::vector<sp::bond_of<quartic_bond>> entries;
+  entries.reserve(given.bonded.bonds.size());
+  for (const sp::harmonic_bond& bond : given.bonded.bonds) entries.push_back({bond.atoms});
+  calculator.add_term(sp::form_term{on, entries});
+}
+
+/// Compares a run of the tangle over the ranks with one on rank 0, at its start and after so many steps.
+void expect_tangle_as_on_one_rank(const programs::system& given, const sp::simulation_options& options, int steps) {
+  const executor on;
+  const sp::communicator ranks = world();
+  const sp::initial_state start{given.box, given.positions};
+  auto calculator = support::make_distributed<double>(
+      on, grid_of(ranks, given.box, {.dedicated_pme_rank = ranks.size() == 3}), given);
+  calculator.add_term(sp::bonded_term<double, executor>{on, given.bonded});
+  add_quartic_bonds(calculator, on, given);
+  sp::distributed_simulation spread{calculator, support::bodies_of(given), start, options};
+  const programs::vectors forces = support::by_id(ranks, given.positions.size(), sp::to_vector(on, spread.ids()),
+                                                  sp::to_vector(on, spread.forces()));
+  const sp::observables first = spread.measure();
+  spread.run(steps);
+  const sp::observables last = spread.measure();
+  const sp::initial_state end = spread.gather();
+  if (ranks.rank() != 0) return;
+
+  const auto whole = support::make_calculator<double>(on, given);
+  add_quartic_bonds(*whole, on, given);
+  sp::simulation plain{on, *whole, given.topology, support::bodies_of(given), start, options};
+  const auto expect_same_now = [&](const sp::observables& found, double tolerance) {
+    const sp::observables expected = plain.measure();
+    BOOST_TEST(mismatch<4>({found.potential, found.kinetic, found.conserved, found.nonbonded.added},
+                           {expected.potential, expected.kinetic, expected.conserved, expected.nonbonded.added}) <
+               tolerance);
+    BOOST_TEST(mismatch(elements(found.pressure), elements(expected.pressure)) < tolerance);
+  };
+  BOOST_TEST(support::relative_error(forces, sp::to_vector(on, plain.forces())) < 1e-10);
+  expect_same_now(first, 1e-10);
+  plain.run(steps);
+  expect_same_now(last, 1e-9);
+  BOOST_TEST(support::relative_error(end.positions, plain.state().positions) < 1e-10);
+  BOOST_TEST(spread.cell().volume() == plain.cell().volume(), boost::test_tools::tolerance(1e-10));
+  BOOST_TEST((std::abs(end.box.volume() / given.box.volume() - 1) > 0.005) == options.barostat.has_value());
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(dynamics)
@@ -108,6 +161,39 @@ BOOST_AUTO_TEST_CASE(rigid_water_takes_the_steps_of_one_rank_whatever_the_delays
   BOOST_TEST(mismatch<4>({found.potential, found.kinetic, found.conserved, found.temperature},
                          {expected.potential, expected.kinetic, expected.conserved, expected.temperature}) < 1e-10);
   BOOST_TEST(mismatch(elements(found.pressure), elements(expected.pressure)) < 1e-9);
+}
+
+BOOST_AUTO_TEST_CASE(bonded_terms_constraints_and_a_barostat_act_as_on_one_rank) {
+  const bool even = world().size() % 2 == 0;
+  sp::simulation_options options = at(100, 0.002);
+  options.relaxation_time = 0.1;
+  options.barostat = {.pressure = 100, .compressibility = 1e-3, .relaxation_time = 0.1, .interval = 3};
+  if (even) options.barostat->coupling = sp::pressure_coupling::semi_isotropic;
+  options.lists = {even ? sp::list_lifetime::scheduled : sp::list_lifetime::checked, 0.2, 0.15, 5, 2};
+  expect_tangle_as_on_one_rank(tangle(), options, 16);
+}
+
+BOOST_AUTO_TEST_CASE(pme_for_dispersion_is_that_of_one_rank_with_charges_or_without) {
+  for (const sp::coulomb_method method : {sp::coulomb_method::pme, sp::coulomb_method::none}) {
+    programs::system given = tangle();
+    given.model.dispersion_tolerance = 1e-2;
+    given.model.method = method;
+    given.bonded.restraints.clear();
+    sp::simulation_options options = at(100, 0.002);
+    options.lists = {sp::list_lifetime::scheduled, 0.2, 0.2, 2, 2};
+    expect_tangle_as_on_one_rank(given, options, 3);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_bonded_term_that_no_domain_can_take_is_named, *ends_in_error()) {
+  const auto with_angle = [](std::array<int, 3> atoms) {
+    spread_subject<double> run{hot_argon()};
+    run.calculator.add_term(sp::bonded_term<double, executor>{run.on, {.angles = {{{0, 1, 2}, 1, 1}, {atoms, 1, 1}}}});
+    run.repartition();
+  };
+  BOOST_CHECK_EXCEPTION(with_angle({0, 1, 864}), sp::error, says("a bond angle names atom 864, but there are 864"));
+  if (world().size() == 1) return;
+  BOOST_CHECK_EXCEPTION(with_angle({0, 1, 516}), sp::error, says("bond angle (0, 1, 516) are too far apart"));
 }
 
 BOOST_AUTO_TEST_CASE(a_langevin_bath_acts_as_on_one_rank) {

@@ -3,6 +3,7 @@
 import array
 import csv
 import json
+import lzma
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import unittest
 from pathlib import Path
 
 MD, *LAUNCHER = sys.argv[1:]
+DATA = Path(__file__).resolve().parents[2] / "data"
 WATER = ["water-3k", "--cutoff", "0.7", "--precision", "double", "--log-every", "4", "--trajectory-every", "4"]
 
 
@@ -50,6 +52,17 @@ class Ranks(unittest.TestCase):
         self.assertLess(max(abs(a - b) for a, b in zip(one, many, strict=True)), 1e-3)
         self.assertEqual((self.folder / "many.pdb").read_text(), (self.folder / "one.pdb").read_text())
         self.assertEqual(json.loads((self.folder / "many.json").read_text())["step"], 8)
+
+    def test_ranks_give_a_peptides_run_at_constant_pressure(self):
+        for name in ("peptide.prmtop", "peptide.rst7"):
+            (self.folder / name).write_bytes(lzma.decompress((DATA / f"{name}.xz").read_bytes()))
+        run = ["peptide.prmtop", "--coordinates", "peptide.rst7", "--cutoff", "7", "--steps", "12", "--log-every", "12"]
+        run += ["--pressure", "1", "--pressure-time", "0.2"]
+        self.md(0, *run, "--output", "one")
+        self.md(2, *run, "--output", "many")
+        one, many = (list(csv.DictReader((self.folder / f"{name}.csv").open()))[-1] for name in ("one", "many"))
+        self.assertAlmostEqual(float(many["potential"]), float(one["potential"]), delta=1)
+        self.assertAlmostEqual(float(many["volume"]) / float(one["volume"]), 1, delta=1e-5)
 
     def test_an_error_on_one_rank_or_all_is_printed_once(self):
         (self.folder / "taken.csv").write_text("kept")

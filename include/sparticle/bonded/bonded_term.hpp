@@ -6,8 +6,7 @@
 #include <vector>
 
 #include <sparticle/bonded/bonded_topology.hpp>
-#include <sparticle/bonded/detail/bonded_loop.hpp>
-#include <sparticle/bonded/detail/lean_loop.hpp>
+#include <sparticle/bonded/detail/bonded_share.hpp>
 #include <sparticle/core/copy.hpp>
 #include <sparticle/evaluation/term.hpp>
 #if defined(__CUDACC__)
@@ -66,6 +65,8 @@ class bonded_tables {
 
   [[nodiscard]] bool has_restraints() const noexcept { return loop_.restraints.count > 0; }
 
+  [[nodiscard]] const bonded_loop<T>& loop() const noexcept { return loop_; }
+
   void note_box(const box& cell) {
     if (!std::exchange(has_box_, true)) loop_.anchor_box = cell;
   }
@@ -102,17 +103,13 @@ class bonded_tables {
     return reinterpret_cast<const Element*>(array.data());
   }
 
-  /// Each run starts at a multiple of 32, so that all lanes of a warp take the same branch.
   template <class Interaction, class Entry, class Convert>
   void append(interaction_run<Interaction>& run, const std::vector<Entry>& entries, const Convert& convert) {
     if (entries.empty()) return;
     std::vector<Interaction> converted;
     converted.reserve(entries.size());
     for (const Entry& entry : entries) converted.push_back(convert(entry));
-    run.first = (size_ + 31) / 32 * 32;
-    run.count = converted.size();
-    run.interactions = upload(converted);
-    size_ = run.end();
+    size_ = run.place_after(size_, upload(converted), converted.size());
   }
 
   void append_cmap(const bonded_topology& given) {
@@ -163,6 +160,12 @@ class bonded_term {
 
   void evaluate(const term_input<T, Executor>& /*input*/, const term_output<T, Executor>& output) const {
     tables_->evaluate(output);
+  }
+
+  /// One domain's terms, for a `distributed_calculator`.
+  [[nodiscard]] domain_parts<detail::bonded_share<T>> share(domain_atoms<T, Executor>& atoms) const {
+    tables_->note_box(atoms.cell());
+    return detail::share_of(tables_->loop(), atoms);
   }
 
  private:

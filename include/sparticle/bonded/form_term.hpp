@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include <sparticle/bonded/bonded_topology.hpp>
@@ -12,6 +13,7 @@
 #include <sparticle/bonded/detail/lean_loop.hpp>
 #include <sparticle/bonded/forms.hpp>
 #include <sparticle/core/copy.hpp>
+#include <sparticle/evaluation/domain_atoms.hpp>
 #include <sparticle/evaluation/term.hpp>
 #if defined(__CUDACC__)
 #include <sparticle/core/detail/pass.cuh>
@@ -46,6 +48,16 @@ struct form_loop {
   }
 };
 
+/// All interactions of a `form_term`, or a part of one domain's.
+template <executor Executor, class Interaction>
+struct form_list {
+  executor_buffer<Interaction, Executor> interactions{};
+
+  void evaluate(const auto& /*input*/, const auto& output) const {
+    add_interactions(output, interactions.size(), form_loop<Interaction>{interactions.data()});
+  }
+};
+
 }  // namespace detail
 
 /// A list of interactions of one form, as a term for `calculator::add_term`. It computes in the calculator's precision.
@@ -60,7 +72,7 @@ class form_term {
       detail::check_atoms(entry.atoms);
       converted.push_back({detail::atom_chain<Atoms>::of(entry.atoms), entry.form});
     });
-    interactions_ = std::make_shared<executor_buffer<interaction, Executor>>(to_buffer(executor, converted));
+    list_ = std::make_shared<list>(list{to_buffer(executor, converted)});
   }
 
   [[nodiscard]] static term_traits traits() {
@@ -68,17 +80,26 @@ class form_term {
   }
 
   template <real T>
-  void evaluate(const term_input<T, Executor>& /*input*/, const term_output<T, Executor>& output) const {
+  void evaluate(const term_input<T, Executor>& input, const term_output<T, Executor>& output) const {
     static_assert(bonded_form<Form, T>,
                   "a form is trivially copyable, and its const call operator takes the calculator's T and returns an "
                   "energy_and_slope<T>");
-    detail::add_interactions(output, interactions_->size(), detail::form_loop<interaction>{interactions_->data()});
+    list_->evaluate(input, output);
+  }
+
+  /// One domain's interactions, for a `distributed_calculator`.
+  template <real T>
+  [[nodiscard]] auto share(domain_atoms<T, Executor>& atoms) const {
+    auto found =
+        atoms.share(list_->interactions.data(), list_->interactions.size(), atoms.leading(Atoms), "bonded term");
+    return domain_parts<list>{{std::move(found.local)}, {std::move(found.nonlocal)}};
   }
 
  private:
   using interaction = detail::form_interaction<Atoms, Form>;
+  using list = detail::form_list<Executor, interaction>;
 
-  std::shared_ptr<const executor_buffer<interaction, Executor>> interactions_;
+  std::shared_ptr<const list> list_;
 };
 
 }  // namespace sparticle

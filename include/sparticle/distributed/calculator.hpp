@@ -43,14 +43,15 @@ class distributed_calculator {
                          Summation summation = {})
       : distributed_calculator{executor, grid, whole, model_of<Executor>(van_der_waals, coulomb, summation), lists} {}
 
-  /// Adds a term of the caller's own, which each rank evaluates on the atoms that it owns. `repartition` must follow.
+  /// Adds the whole system's bonded terms, or a term of the caller's own that each rank evaluates on the atoms that it
+  /// owns. `repartition` must follow.
   template <force_term<T, Executor> Term>
   void add_term(const Term& term) {
-    detail::require(detail::traits_of(term).over_ranks,
+    detail::require(detail::divisible_term<Term, T, Executor> || detail::traits_of(term).over_ranks,
                     "over MPI a term sees only its rank's atoms, in an order that changes; if it allows for that, give "
                     "it the trait over_ranks");
     engine_->note_use();
-    guard([&] { engine_->add_term([term](calculator<T, Executor>& own) { own.add_term(term); }); });
+    guard([&] { engine_->add_term(term); });
   }
 
   /// Wraps the atoms into the box, moves each with all its fields to the rank that owns it, chooses ghosts and makes

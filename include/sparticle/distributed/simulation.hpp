@@ -28,8 +28,9 @@ class distributed_simulation : detail::pinned {
                          const initial_state& start, const simulation_options& options,
                          std::type_identity_t<extra_forces<T, space>> extra = {})
       : ranks_{calculator.engine_->ranks()}, steps_{ranks_.guard([&] {
-          return std::make_unique<steps_type>(detail::rank_domain<T, Executor>{*calculator.engine_, start.box},
-                                              std::move(moving), start, options, std::move(extra));
+          return std::make_unique<steps_type>(
+              detail::rank_domain<T, Executor>{*calculator.engine_, start.box, options.barostat.has_value()},
+              std::move(moving), start, options, std::move(extra));
         })} {}
 
   /// Takes so many steps. It waits at each repartition and for the thermostat, but not at the end.
@@ -68,6 +69,8 @@ class distributed_simulation : detail::pinned {
   void velocities() const&& = delete;
   void forces() const&& = delete;
 
+  /// The present box, which a barostat changes.
+  [[nodiscard]] box cell() const { return steps_->cell(); }
   [[nodiscard]] std::int64_t step() const noexcept { return steps_->step(); }
   [[nodiscard]] const list_options& lists() const noexcept { return steps_->lists(); }
 

@@ -15,6 +15,7 @@
 #include <sparticle/dynamics/body_description.hpp>
 #include <sparticle/dynamics/detail/body_loops.hpp>
 #include <sparticle/dynamics/detail/whole_motion.hpp>
+#include <sparticle/evaluation/domain_atoms.hpp>
 #include <sparticle/evaluation/results.hpp>
 #if defined(__CUDACC__)
 #include <sparticle/core/detail/pass.cuh>
@@ -59,13 +60,32 @@ class bodies {
     masses_ = to_buffer(executor_, std::vector<T>(given.masses.begin(), given.masses.end()));
     free_atoms_ = to_buffer(executor_, found.free_atoms);
     waters_ = detail::upload_as<vec3<int>>(executor_, given.waters);
-    for (auto& memory : memories_) memory = {executor_, size(), detail::motion_total::count};
     if (!given.waters.empty()) shape_water(given);
 
     const std::vector freedom{static_cast<double>(3 * (size() - waters_.size()) - given.constraints.size())};
     auto total = to_buffer(executor_, freedom);
     reducer_(executor_, total.view());
     degrees_of_freedom_ = std::max(detail::fetch(executor_, total.data()) - 3, 0.0);
+    make_memories();
+  }
+
+  /// Takes one domain's share of a whole system, whose waters and stars must each be on one rank. The call is
+  /// collective, and waits.
+  bodies(const bodies<T, Executor>& whole, domain_atoms<T, Executor>& atoms, Reducer reducer)
+      : executor_{atoms.executor()},
+        reducer_{std::move(reducer)},
+        masses_{atoms.gather(whole.masses_, atoms.owned())},
+        water_{whole.water_},
+        degrees_of_freedom_{whole.degrees_of_freedom_} {
+    const auto share = [&](const auto& all, const std::vector<int>& offsets, const char* kind) {
+      return std::move(atoms.share(all.data(), all.size(), offsets, kind).local);
+    };
+    std::vector<int> of_star = atoms.leading(detail::most_star_ends);
+    of_star.push_back(offsetof(detail::rigid_star<T>, center));
+    waters_ = share(whole.waters_, atoms.leading(3), "water");
+    stars_ = share(whole.stars_, of_star, "constrained group");
+    free_atoms_ = share(whole.free_atoms_, atoms.leading(1), "free atom");
+    make_memories();
   }
 
   [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
@@ -199,6 +219,13 @@ class bodies {
   }
 
  private:
+  template <real, sparticle::executor, class>
+  friend class bodies;
+
+  void make_memories() {
+    for (auto& memory : memories_) memory = {executor_, size(), detail::motion_total::count};
+  }
+
   [[nodiscard]] std::size_t constrained() const noexcept { return waters_.size() + stars_.size(); }
 
   void shape_water(const body_description& given) {

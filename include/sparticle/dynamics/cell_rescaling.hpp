@@ -12,22 +12,21 @@ namespace sparticle {
 /// The stochastic cell-rescaling barostat. Beside a thermostat, it samples the ensemble of constant pressure and
 /// temperature. It keeps the box in the executor's memory. `apply` neither waits nor allocates, and can be captured:
 /// each replay draws new numbers.
-template <real T, executor Executor>
+template <real T, executor Executor, class Reducer = no_reduction>
 class cell_rescaling {
  public:
   using space = typename Executor::space;
 
   /// `moving` must outlive the barostat. `thermal_energy` is the thermostat's k T. Waits.
-  cell_rescaling(bodies<T, Executor>& moving, const box& cell, const barostat_options& options, double thermal_energy,
-                 std::uint64_t seed = 0)
+  cell_rescaling(bodies<T, Executor, Reducer>& moving, const box& cell, const barostat_options& options,
+                 double thermal_energy, std::uint64_t seed = 0)
       : bodies_{&moving},
         first_{cell},
         options_{options},
         thermal_energy_{thermal_energy},
         seed_{seed},
         state_{to_buffer(moving.executor(),
-                         std::vector{detail::scaling_state{detail::box_state{cell}, {1, 1, 1}, {}, 0, 0, 0}})},
-        memory_{moving.executor(), moving.size(), 1} {
+                         std::vector{detail::scaling_state{detail::box_state{cell}, {1, 1, 1}, {}, 0, 0, 0}})} {
     detail::require(cell.periodic() == vec3<bool>{true, true, true},
                     "a barostat needs a box that is periodic along all three axes");
     detail::require(detail::is_finite(options.pressure), "the barostat's pressure is ", options.pressure,
@@ -67,8 +66,9 @@ class cell_rescaling {
         bodies_->executor(), 1,
         detail::draw_scaling{state_.data(), motion.motion, held, energies, options_, thermal_energy_, elapsed, seed_});
     const detail::bodies_view<T> groups = bodies_->groups(cell());
-    run_pass(bodies_->executor(), groups.count,
-             detail::scale_group<T, space>{{}, groups, state_.data(), positions, velocities}, memory_.scratch());
+    const auto* const work =
+        bodies_->sum(groups.count, detail::scale_group<T, space>{{}, groups, state_.data(), positions, velocities});
+    for_each(bodies_->executor(), 1, detail::scale_cell{state_.data(), work->elements});
   }
 
   /// Counts the change of the potential energy as work, after an evaluation in the new box.
@@ -80,13 +80,12 @@ class cell_rescaling {
   [[nodiscard]] detail::scaling_state read() const { return detail::fetch(bodies_->executor(), state_.data()); }
 
  private:
-  bodies<T, Executor>* bodies_;
+  bodies<T, Executor, Reducer>* bodies_;
   box first_;
   barostat_options options_;
   double thermal_energy_;
   std::uint64_t seed_;
   executor_buffer<detail::scaling_state, Executor> state_;
-  detail::pass_memory<Executor> memory_;
 };
 
 }  // namespace sparticle

@@ -77,6 +77,7 @@ template <real T, executor Executor, class Domain>
 class stepper : detail::pinned {
   using space = typename Executor::space;
   using reducer_type = typename Domain::reducer_type;
+  using barostat_type = cell_rescaling<T, Executor, reducer_type>;
 
  public:
   stepper(Domain domain, body_description moving, const initial_state& start, const simulation_options& options,
@@ -147,9 +148,7 @@ class stepper : detail::pinned {
     const detail::trace_range range{executor(), "measure"};
     require_whole_step();
     left_ == domain_.revision() ? evaluate_again() : evaluate_afresh(true);
-    if (extra_.add)
-      domain_.reducer()(executor(),
-                        view<double, space>{&extra_terms_.data()->energy, sizeof(extra_terms) / sizeof(double)});
+    sum_extra_terms();
     // Queued before the first wait, so that the GPU does not stand idle between the evaluation and these sums.
     control_->queue_reading(positions(), velocities(), forces(), domain_.cell());
     finish_evaluation();
@@ -248,39 +247,45 @@ class stepper : detail::pinned {
 
   void start_barostat() {
     if (!options_.barostat) return;
-    detail::require(!Domain::spread, "a barostat does not run over MPI");
-    if constexpr (!Domain::spread) {
-      // A continued run must not draw its first part's numbers again.
-      barostat_.emplace(atoms_.moving(), domain_.cell(), *options_.barostat, detail::thermal_energy(options_),
-                        options_.seed + (static_cast<std::uint64_t>(options_.first_step) << 24));
-    }
+    // A continued run must not draw its first part's numbers again.
+    barostat_.emplace(atoms_.moving(), domain_.cell(), *options_.barostat, detail::thermal_energy(options_),
+                      options_.seed + (static_cast<std::uint64_t>(options_.first_step) << 24));
     scaling_interval_ = detail::barostat_interval(options_);
   }
 
   /// The barostat's action at a stop. The host waits for the new box, by which it decides about the lists and the mesh.
-  void rescale_cell([[maybe_unused]] cell_rescaling<T, Executor>& barostat) {
-    if constexpr (!Domain::spread) {
-      mid_step_ = true;
-      const detail::system_energies energies{domain_.energies_view().data(),
-                                             extra_.add ? extra_terms_.data() : nullptr};
-      barostat.act(positions(), velocities(), forces(), energies, options_.time_step,
-                   scaling_interval_ * options_.time_step);
-      const detail::scaling_state now = barostat.read();
-      const box& cell = now.cell.given;
-      if (atoms_.follow(cell, now.factors)) graphs_ = {};
-      bool rebuilds = domain_.take_cell(cell, positions());
-      // The buffers depend on the density. A mesh follows a growing box by itself, but in a smaller one is too fine.
-      if (const double growth = cell.volume() / planned_volume_; std::abs(std::log(growth)) > 0.1) {
-        planned_volume_ = cell.volume();
-        if (plan_) plan_->note_new_forces();
-        if (growth < 1) domain_.retune();
-        rebuilds = true;
-      }
-      if (rebuilds) rebuild();
-      evaluate(step_, true, {.use = list_use::uncounted});
-      barostat.count_work(energies);
-      mid_step_ = false;
+  void rescale_cell(barostat_type& barostat) {
+    mid_step_ = true;
+    barostat.act(positions(), velocities(), forces(), whole_energies(), options_.time_step,
+                 scaling_interval_ * options_.time_step);
+    const detail::scaling_state now = barostat.read();
+    const box& cell = now.cell.given;
+    if (atoms_.follow(cell, now.factors)) graphs_ = {};
+    bool rebuilds = domain_.take_cell(cell, positions());
+    // The buffers depend on the density. A mesh follows a growing box by itself, but in a smaller one is too fine.
+    if (const double growth = cell.volume() / planned_volume_; std::abs(std::log(growth)) > 0.1) {
+      planned_volume_ = cell.volume();
+      if (plan_) plan_->note_new_forces();
+      if (growth < 1) domain_.retune();
+      rebuilds = true;
     }
+    if (rebuilds) rebuild();
+    evaluate(step_, true, {.use = list_use::uncounted});
+    barostat.count_work(whole_energies());
+    mid_step_ = false;
+  }
+
+  /// Sums the last evaluation's energies over the domains. Call it once for an evaluation.
+  [[nodiscard]] detail::system_energies whole_energies() {
+    if (Domain::spread) check();
+    sum_extra_terms();
+    return {domain_.energies_view().data(), extra_.add ? extra_terms_.data() : nullptr};
+  }
+
+  void sum_extra_terms() {
+    if (!extra_.add) return;
+    domain_.reducer()(executor(),
+                      view<double, space>{&extra_terms_.data()->energy, sizeof(extra_terms) / sizeof(double)});
   }
 
   void use(const list_options& lists) {
@@ -392,7 +397,7 @@ class stepper : detail::pinned {
   std::unique_ptr<verlet<T, Executor, reducer_type>> integrator_;
   std::unique_ptr<detail::velocity_control<Executor, T, reducer_type>> control_;
   std::optional<detail::list_plan<Executor, T>> plan_;  ///< Empty if the lists were given.
-  std::optional<cell_rescaling<T, Executor>> barostat_;
+  std::optional<barostat_type> barostat_;
   int scaling_interval_ = 0;
   double planned_volume_ = domain_.cell().volume();  ///< The one for which the lists and the mesh were chosen.
   executor_buffer<extra_terms, Executor> extra_terms_;

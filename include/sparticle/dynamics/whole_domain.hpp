@@ -53,8 +53,7 @@ class whole_domain {
   }
 
   /// Takes a barostat's new box. Returns whether the lists must be rebuilt, as scheduled ones must once the strain has
-  /// used a tenth of their buffer. Otherwise it prunes them. A domain among several has neither this call nor the next
-  /// two.
+  /// used a tenth of their buffer. Otherwise it prunes them.
   bool take_cell(const box& cell, input_vectors<space> positions) {
     box_ = cell;
     const list_options lists = forces_->lists();
@@ -69,10 +68,12 @@ class whole_domain {
   }
 
   void retune() { forces_->retune(); }
+
+  /// The whole system's, from the last `compute`.
   [[nodiscard]] view<const energy_terms, space> energies_view() const { return forces_->energies_view(); }
 
-  /// `own_share` gives the masses and constraints of the domain's present atoms, and `id_of` the id of one of them.
-  [[nodiscard]] static body_description own_share(const body_description& whole) { return whole; }
+  /// `own_bodies` gives the masses and constraints of the domain's present atoms, and `id_of` the id of one of them.
+  [[nodiscard]] bodies<T, Executor> own_bodies(const body_description& whole) const { return {executor(), whole}; }
   [[nodiscard]] static std::size_t id_of(std::size_t atom) { return atom; }
 
   /// With checked lists, whether `rebuild` must come before the next `compute`.

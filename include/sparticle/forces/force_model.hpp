@@ -12,8 +12,8 @@ namespace sparticle {
 
 /// Which of a force model's terms one calculator has. By default it has all; over MPI, several share them.
 struct term_selection {
-  bool pairs = true;  ///< With the special pairs, the self term and the tail.
-  bool mesh = true;
+  bool pairs = true;                           ///< With the special pairs, the self term and the tail.
+  bool mesh = true;                            ///< That of the charges, and that of dispersion.
   std::optional<pme_parameters> parameters{};  ///< If given, they replace those of the model, or its tolerance.
   int earlier_choices = 0;                     ///< How often PME's parameters have been chosen for this system before.
   bool within_cutoff = false;       ///< Whether a Coulomb cut-off that is chosen must not exceed the model's.
@@ -32,6 +32,7 @@ struct force_model {
   std::optional<pme_options> mesh{};
   std::array<double, 5> signature{};  ///< Numbers by which ranks can tell that their force fields differ.
   any_van_der_waals van_der_waals{};
+  bool has_dispersion_mesh = false;
 
   /// Adds the selected terms to an evaluator, and returns the watch over the mesh's parameters if there is one.
   std::function<mesh_watch<T, Executor>*(evaluator<T, Executor>&, const term_selection&)> add_terms{};

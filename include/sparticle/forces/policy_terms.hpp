@@ -137,6 +137,7 @@ template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb =
   model.signature = {van_der_waals.cutoff(), detail::sampled_energy(van_der_waals), coulomb.cutoff(),
                      coulomb.coulomb_constant(), model.tip4p.value_or(water_geometry{}).site_offset};
   model.van_der_waals = any_van_der_waals::of(van_der_waals);
+  model.has_dispersion_mesh = detail::has_mesh<Model>;
   model.add_terms = [van_der_waals, coulomb](evaluator<T, Executor>& terms, const term_selection& part) {
     if constexpr (detail::may_have_tail<Model>) {
       if (part.pairs && van_der_waals.has_tail()) {
@@ -145,7 +146,7 @@ template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb =
     }
     if constexpr (detail::has_mesh<Model>) {
       using mesh_type = typename Model::template mesh_type<Executor, Summation>;
-      if (part.pairs) terms.add(std::make_shared<mesh_type>(terms.system(), van_der_waals));
+      if (part.mesh) terms.add(std::make_shared<mesh_type>(terms.system(), van_der_waals));
     }
     return detail::add_charges<Summation>(terms, part, van_der_waals, coulomb);
   };

@@ -23,6 +23,15 @@ template <class Interaction>
 struct interaction_run : index_run {
   const Interaction* interactions = nullptr;
 
+  /// Takes its interactions and the indices after those of the earlier runs, and returns the new end. It starts at a
+  /// multiple of 32, so that all lanes of a warp take the same branch.
+  std::size_t place_after(std::size_t earlier_end, const Interaction* given, std::size_t given_count) {
+    first = (earlier_end + 31) / 32 * 32;
+    count = given_count;
+    interactions = given;
+    return end();
+  }
+
   /// Reads the whole interaction at once, since the sums that follow might overwrite it for all the compiler knows.
   [[nodiscard]] SPARTICLE_HD Interaction operator[](std::size_t index) const { return interactions[index - first]; }
 };

@@ -10,42 +10,56 @@
 #include <cstdint>
 #include <vector>
 
+#include <sparticle/core/detail/pass.hpp>
 #include <sparticle/core/math.hpp>
 #include <sparticle/core/view.hpp>
 #include <sparticle/distributed/detail/network.hpp>
 #include <sparticle/particles/topology.hpp>
+#if defined(__CUDACC__)
+#include <sparticle/core/detail/pass.cuh>
+#endif
 
 namespace sparticle::detail {
 
 /// A hash of a number. Two different sets of numbers almost never have the same sum of hashes.
-inline std::uint64_t hash_of(std::int64_t number) {
+SPARTICLE_HD inline std::uint64_t hash_of(std::int64_t number) {
   return scrambled(static_cast<std::uint64_t>(number) + scramble_step);
 }
 
-/// Checks that each of the numbers below `total`, such as the atoms' ids, is on exactly one rank.
+/// Adds up two pieces of each id's hash. They are short enough for the sums to be exact.
+struct add_hashes : pass<2> {
+  const std::int64_t* ids;  ///< Null for all numbers from 0 on.
+
+  SPARTICLE_HD void operator()(std::size_t atom, totals& sums) const {
+    const std::uint64_t hash = hash_of(ids != nullptr ? ids[atom] : static_cast<std::int64_t>(atom));
+    sums[0] += static_cast<double>(hash & 0xffffff);
+    sums[1] += static_cast<double>(hash >> 40);
+  }
+};
+
+/// Checks that each id is on exactly one rank.
 class census {
  public:
-  explicit census(std::int64_t total) : total_{total} {
-    for (std::int64_t number = 0; number < total; ++number) expected_ += hash_of(number);
-  }
+  explicit census(std::size_t total)
+      : total_{total}, expected_{totals_of(host_executor{}, total, add_hashes{{}, nullptr})} {}
 
-  /// Takes this rank's numbers. If the ranks' numbers are not all there once, calls `refuse(number, times)` for the
-  /// lowest that is wrong.
-  template <class Refuse>
-  void count(network& ranks, host_view<const std::int64_t> own, const Refuse& refuse) const {
-    std::uint64_t sum = 0;
-    for (const std::int64_t number : own) sum += hash_of(number);
-    if (ranks.reduce<std::uint64_t>({sum}, MPI_SUM)[0] == expected_) return;
+  /// Takes this rank's ids, which must all exist. Waits for the executor.
+  template <executor Executor>
+  void count(network& ranks, const Executor& executor, view<const std::int64_t, typename Executor::space> own) const {
+    const auto sums = totals_of(executor, own.size(), add_hashes{{}, own.data()});
+    if (ranks.reduce<double>({sums[0], sums[1]}, MPI_SUM) == std::vector{expected_[0], expected_[1]}) return;
     std::vector<std::uint64_t> times(total_);
-    for (const std::int64_t number : own) ++times[number];
+    for (const std::int64_t id : to_vector(executor, own)) ++times[id];
     times = ranks.reduce(std::move(times), MPI_SUM);
     const auto wrong = std::find_if(times.begin(), times.end(), [](std::uint64_t found) { return found != 1; });
-    if (wrong != times.end()) refuse(wrong - times.begin(), *wrong);
+    if (wrong == times.end()) return;
+    throw invalid_argument{
+        text("the ranks have ", *wrong, " atoms with the id ", wrong - times.begin(), "; each id must stand once")};
   }
 
  private:
-  std::int64_t total_;
-  std::uint64_t expected_ = 0;
+  std::size_t total_;
+  add_hashes::totals expected_;
 };
 
 /// A hash of a topology that has been checked, by which ranks can tell whether they have the same one.

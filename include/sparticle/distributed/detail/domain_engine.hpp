@@ -10,13 +10,13 @@
 #include <cstdint>
 #include <cstring>
 #include <exception>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include <sparticle/core/detail/side_stream.hpp>
+#include <sparticle/distributed/detail/domain_terms.hpp>
 #include <sparticle/distributed/detail/mesh_link.hpp>
 #include <sparticle/distributed/detail/partition.hpp>
 #include <sparticle/distributed/detail/travel.hpp>
@@ -64,12 +64,13 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
         halo_stream_{executor},
         mesh_stream_{executor},
         carriers_{ranks(), grid_.options().transport},
-        partition_{executor, halo_stream_.executor(), grid_, carriers_, whole, model_.type_count, model_.cutoff},
+        partition_{executor, halo_stream_.executor(), grid_, carriers_, whole, model_},
         travel_{executor} {
     if (model_.tip4p) require_waters(whole);
-    require(model_.mesh || !grid_.options().dedicated_pme_rank, "there is a dedicated PME rank, but no PME");
+    const bool has_mesh = model_.mesh || model_.has_dispersion_mesh;
+    require(has_mesh || !grid_.options().dedicated_pme_rank, "there is a dedicated PME rank, but no PME");
     require_near_agreement(ranks(), model_.signature, "the force field");
-    if (model_.mesh) mesh_link_.emplace(mesh_stream_.executor(), grid_, carriers_, whole.size());
+    if (has_mesh) mesh_link_.emplace(mesh_stream_.executor(), grid_, carriers_, whole.size());
   }
 
   /// Waits for all three streams, since each reads memory that belongs to the others.
@@ -81,12 +82,11 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
     }
   }
 
-  /// Adds a term of the caller's. `add` is called to give it to the calculator of the local pairs, each time that is
-  /// made.
-  void add_term(std::function<void(calculator_type&)> add) {
+  template <class Term>
+  void add_term(const Term& term) {
     withdraw();
     drop_calculators();
-    added_.push_back(std::move(add));
+    added_.add(term);
   }
 
   template <class... Fields>
@@ -94,12 +94,15 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
     withdraw();
     if (!mesh_fits(cell)) drop_mesh();
     const bool reviews = tuned_.has_value();
+    const unsigned before = partitions_;
     distribute(atoms, cell);
     if (reviews && !mesh_serves(xyz(atoms.template get<field::position<T>>()), cell)) {
       withdraw();
       drop_mesh();
       distribute(atoms, cell);
     }
+    // The review must not count these terms' forces, and could not tell those on ghosts from the rest.
+    if (partitions_ != before) added_.share(&partition_.present());
     reviewed_growth_ = tuned_ ? tuned_->growth_in(cell) : 1;
     pruned_box_ = cell;
     partitioned_ = true;
@@ -108,9 +111,12 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
   [[nodiscard]] bool needs_repartition(positions_type positions, const box& cell) {
     if (!partitioned_) return true;
     require_ready(positions);
-    const bool grown = tuned_ && tuned_->growth_in(cell) > unreviewed_growth * reviewed_growth_;
-    return ranks().any(grown || !mesh_fits(cell) ||
+    return ranks().any(mesh_needs_review(cell) ||
                        travel_.too_far(positions, cell, model_.cutoff, settings_.outer).has_value());
+  }
+
+  [[nodiscard]] bool mesh_needs_review(const box& cell) const {
+    return !mesh_fits(cell) || (tuned_ && tuned_->growth_in(cell) > unreviewed_growth * reviewed_growth_);
   }
 
   void compute(positions_type positions, const box& cell, const force_outputs<space>& outputs,
@@ -122,13 +128,13 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
     require_lists_for(cell);
     if (settings_.checked && grid_.domains() > 1 && grid_.has_domain()) {
       if (const auto atom = travel_.too_far(positions, cell, model_.cutoff, settings_.outer)) {
-        throw atom_error{static_cast<std::size_t>(partition_.owned_ids()[*atom]),
+        throw atom_error{partition_.id_of(*atom),
                          "it has moved too far for the ghosts that were chosen; call repartition() whenever "
                          "needs_repartition() says so"};
       }
     }
     has_energies_ = false;
-    if (options.frame.ids == nullptr) options.frame = {images_.data(), {}, ids_.data()};
+    if (options.frame.ids == nullptr) options.frame = own_frame();
     with_side_streams([&] { partition_.naming_ids([&] { evaluate(positions, cell, outputs, options); }); });
     has_energies_ = outputs.energies;
   }
@@ -187,7 +193,7 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
     return pairs;
   }
 
-  [[nodiscard]] bool has_added_terms() const noexcept { return !added_.empty(); }
+  [[nodiscard]] bool may_push() const noexcept { return added_.may_push(); }
   [[nodiscard]] term_results<T> added_forces() const {
     return local_ ? local_->terms().shared_sums(output_level::forces) : term_results<T>{};
   }
@@ -197,10 +203,8 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
   [[nodiscard]] const domain_grid& grid() const noexcept { return grid_; }
   [[nodiscard]] network& ranks() const { return network_of(grid_.ranks()); }
   [[nodiscard]] transport transport_to(int rank) const { return carriers_.to(rank); }
-  [[nodiscard]] const partition<Executor, T>& atoms() const noexcept { return partition_; }
-
-  /// The waters among the owned atoms, by their indices on this rank.
-  [[nodiscard]] const std::vector<water_molecule>& waters() const noexcept { return waters_; }
+  [[nodiscard]] partition<Executor, T>& atoms() noexcept { return partition_; }
+  [[nodiscard]] const list_settings& lists() const noexcept { return settings_; }
 
   /// Counts a call that a simulation has not made itself, and that may have changed the domains or their lists.
   void note_use() noexcept { ++revision_; }
@@ -211,6 +215,8 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
 
  private:
   [[nodiscard]] bool has_ghosts() const noexcept { return partition_.ghosts() > 0; }
+
+  [[nodiscard]] atom_frame own_frame() const { return {images_.data(), {}, partition_.owned_ids().data()}; }
 
   void synchronize() const {
     for (const Executor& each : {main_, halo_stream_.executor(), mesh_stream_.executor()}) each.synchronize();
@@ -278,12 +284,11 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
   template <class... Fields>
   void distribute(particle_set<Executor, Fields...>& atoms, const box& cell) {
     with_side_streams([&] {
-      std::optional<domain_topology> share = partition_.assign(atoms, cell, settings_.outer, local_ || mesh_);
+      const auto share = partition_.assign(atoms, cell, settings_.outer, local_ || mesh_);
       const positions_type positions = xyz(atoms.template get<field::position<T>>());
-      if (share) adopt(std::move(*share), positions, cell);
+      if (share) adopt(*share, positions, cell);
       travel_.start(positions, cell);
-      if (has_added_terms()) {
-        ids_ = to_buffer(main_, atoms.template get<field::id>());
+      if (!added_.empty()) {
         images_ = {};
         if constexpr (one_of<field::image, Fields...>) images_ = to_buffer(main_, atoms.template get<field::image>());
       }
@@ -314,7 +319,7 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
     if (!tuned_) return true;
     const mesh_choice tuned = *tuned_;
     auto forces = main_.template allocate<vec3<T>>(partition_.owned());
-    const compute_options uncounted{{images_.data(), {}, ids_.data()}, list_use::uncounted};
+    const compute_options uncounted{own_frame(), list_use::uncounted};
     with_side_streams(
         [&] { partition_.naming_ids([&] { evaluate(positions, cell, {.forces = xyz(forces)}, uncounted); }); });
     const double sum =
@@ -326,19 +331,19 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
     return !ranks().any(!tuned.serves(unchanged, force, density, tuned.growth_in(cell)));
   }
 
-  void adopt(domain_topology share, positions_type positions, const box& cell) {
+  void adopt(const domain_topology<Executor>& share, positions_type positions, const box& cell) {
     ++partitions_;
+    added_.share(nullptr);
     if (mesh_link_) mesh_link_->send_ids(partition_.owned_ids());
     make_calculators(positions, cell);
     partition_.naming_ids([&] {
-      if (local_) local_->set_topology(share.local);
-      if (has_ghosts()) nonlocal_->set_topology(share.nonlocal);
+      if (local_) local_->set_topology(share.local());
+      if (has_ghosts()) nonlocal_->set_topology(share.nonlocal());
     });
-    waters_ = std::move(share.local.waters);
   }
 
   void make_calculators(positions_type positions, const box& cell) {
-    if (mesh_link_ && !parameters()) {
+    if (mesh_link_ && model_.mesh && !parameters()) {
       mesh_link_->begin_coordinates(positions);
       mesh_link_->finish_coordinates();
       mesh_choice chosen{};
@@ -359,17 +364,17 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
       mesh_stream_.join(main_);
     }
     term_selection pairs{.mesh = false, .parameters = parameters(), .cut = partition_.cut()};
-    const auto make_pairs = [&](const Executor& stream) {
+    const auto make_pairs = [&](const Executor& stream, pair_scope scope) {
       pairs.whole_counts.assign(model_.type_count, 0);
       for (std::size_t atom = 0; model_.type_count > 0 && atom < partition_.whole().size(); ++atom)
         ++pairs.whole_counts[partition_.whole().types[atom]];
-      return std::make_unique<calculator_type>(stream, topology{}, model_, lists_, pairs);
+      auto made = std::make_unique<calculator_type>(stream, topology{}, model_, lists_, pairs);
+      added_.add_to(*made, scope);
+      return made;
     };
-    if (grid_.has_domain() && !local_) {
-      local_ = make_pairs(main_);
-      for (const auto& add : added_) add(*local_);
-    }
-    if (partition_.shell().exists() && !nonlocal_) nonlocal_ = make_pairs(halo_stream_.executor());
+    if (grid_.has_domain() && !local_) local_ = make_pairs(main_, pair_scope::local);
+    if (partition_.shell().exists() && !nonlocal_)
+      nonlocal_ = make_pairs(halo_stream_.executor(), pair_scope::nonlocal);
     if (mesh_link_ && mesh_link_->has_mesh() && !mesh_) {
       mesh_ = std::make_unique<calculator_type>(mesh_stream_.executor(), partition_.whole(), model_, list_options{},
                                                 term_selection{.pairs = false, .parameters = parameters()});
@@ -442,11 +447,8 @@ class domain_engine : pinned {  // NOLINT(cppcoreguidelines-special-member-funct
   std::unique_ptr<calculator_type> local_;
   std::unique_ptr<calculator_type> nonlocal_;
   std::unique_ptr<calculator_type> mesh_;
-  std::vector<std::function<void(calculator_type&)>> added_;
-  /// The ids and images of the owned atoms are kept only if there are added terms.
-  executor_buffer<std::int64_t, Executor> ids_;
-  executor_buffer<vec3<int>, Executor> images_;
-  std::vector<water_molecule> waters_;
+  domain_terms<T, Executor> added_;
+  executor_buffer<vec3<int>, Executor> images_;  ///< Of the owned atoms. They are kept only if there are added terms.
   box pruned_box_;
   int exceptions_ = std::uncaught_exceptions();
   unsigned partitions_ = 0;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include <sparticle/distributed/detail/channel.hpp>
@@ -23,7 +24,8 @@ inline std::vector<direction> half_shell(const domain_grid& grid) {
   return steps;
 }
 
-/// Keeps a copy of the owned atoms with the ghosts behind them, and a force for each. All its work is on one stream.
+/// Keeps a copy of the owned atoms with the ghosts behind them, and a force and an id for each. All its work is on one
+/// stream.
 template <executor Executor, real T>
 class halo {
   using space = typename Executor::space;
@@ -37,30 +39,31 @@ class halo {
         lists_{stream},
         atoms_{stream},
         outward_{network_of(grid.ranks()), choice, stream, peers_along(grid, directions_)},
-        homeward_{network_of(grid.ranks()), choice, stream, outward_.route().reversed()} {}
+        homeward_{network_of(grid.ranks()), choice, stream, outward_.route().reversed()},
+        labels_{network_of(grid.ranks()), choice, stream, outward_.route()} {}
 
   /// Whether there is another domain to exchange with. If not, no other call may be made.
   [[nodiscard]] bool exists() const noexcept { return !directions_.empty(); }
 
-  /// Chooses as ghosts the molecules whose anchors are within `depth` of a neighbouring domain. `ids` has the ids of
-  /// the owned atoms, and those of the ghosts that arrive are appended. Waits for the neighbours.
-  void choose(view<vec3<T>, space> anchors, std::vector<std::int64_t>& ids, const box& cell, double depth) {
-    owned_ = ids.size();
+  /// Chooses as ghosts the molecules whose anchors are within `depth` of a neighbouring domain, and fills `ids`. Waits
+  /// for the neighbours.
+  void choose(view<vec3<T>, space> anchors, view<const std::int64_t, space> owned_ids, const box& cell, double depth) {
+    owned_ = owned_ids.size();
     lists_.select_ghosts(anchors, grid_.home(cell), directions_, depth);
-    const std::vector<int> listed = to_vector(lists_.executor(), lists_.indices());
-    std::vector<std::vector<std::int64_t>> outgoing;
-    auto next = listed.begin();
-    for (const std::size_t count : lists_.counts()) {
-      for (std::int64_t& id : outgoing.emplace_back(count)) id = ids[*next++];
-    }
+    std::vector<std::vector<std::size_t>> outgoing;
+    for (const std::size_t count : lists_.counts()) outgoing.push_back({count});
     ghost_counts_.clear();
-    for (const auto& some :
-         network_of(grid_.ranks()).exchange(std::move(outgoing), outward_.route().to, outward_.route().from)) {
-      ghost_counts_.push_back(some.size());
-      ids.insert(ids.end(), some.begin(), some.end());
-    }
+    for (const auto& told :
+         network_of(grid_.ranks()).exchange(std::move(outgoing), outward_.route().to, outward_.route().from))
+      ghost_counts_.push_back(told[0]);
     atoms_.resize(0);  // Growing would copy old forces, which may never have been written.
-    atoms_.resize(ids.size());
+    atoms_.resize(std::accumulate(ghost_counts_.begin(), ghost_counts_.end(), owned_));
+
+    sparticle::copy(lists_.executor(), owned_ids, ids().slice(0, owned_));
+    labels_.resize(only<field::id>(), lists_.counts(), ghost_counts_);
+    pack(lists_, only<field::id>(), {cell}, labels_.outbox());
+    labels_.begin();
+    unpack(lists_.executor(), labels_.finish(), ghost_counts_, only<field::id>().slice(owned_, ghosts()));
     outward_.resize(only<position>(), lists_.counts(), ghost_counts_);
     homeward_.resize(only<force>(), ghost_counts_, lists_.counts());
   }
@@ -85,6 +88,7 @@ class halo {
 
   [[nodiscard]] view<vec3<T>, space> positions() { return atoms_.template get<position>(); }
   [[nodiscard]] view<vec3<T>, space> forces() { return atoms_.template get<force>(); }
+  [[nodiscard]] view<std::int64_t, space> ids() { return atoms_.template get<field::id>(); }
   [[nodiscard]] std::size_t ghosts() const noexcept { return atoms_.size() - owned_; }
   [[nodiscard]] const std::vector<std::size_t>& ghost_counts() const noexcept { return ghost_counts_; }
 
@@ -97,11 +101,12 @@ class halo {
   const domain_grid& grid_;
   std::vector<direction> directions_;
   send_lists<Executor> lists_;
-  particle_set<Executor, position, force> atoms_;
+  particle_set<Executor, position, force, field::id> atoms_;
   std::size_t owned_ = 0;
   std::vector<std::size_t> ghost_counts_;
   channel<Executor> outward_;
   channel<Executor> homeward_;
+  channel<Executor> labels_;  ///< For the ids.
 };
 
 }  // namespace sparticle::detail

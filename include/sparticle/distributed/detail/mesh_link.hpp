@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include <sparticle/distributed/detail/channel.hpp>
@@ -28,6 +29,16 @@ struct reorder_by_id {
   }
 };
 
+struct write_label {
+  const std::int64_t* ids;
+  std::size_t count;
+  int* labels;
+
+  SPARTICLE_HD void operator()(std::size_t place) const {
+    labels[place] = place < count ? static_cast<int>(ids[place]) : -1;
+  }
+};
+
 /// Sends positions to the mesh's rank, and forces back. All its work is on one stream.
 template <executor Executor, real T>
 class mesh_link {
@@ -41,23 +52,24 @@ class mesh_link {
         positions_{stream.template allocate<vec3<T>>(has_mesh() ? atoms : 0)},
         forces_{stream.template allocate<vec3<T>>(has_mesh() ? atoms : 0)},
         coordinates_{network_of(grid.ranks()), choice, stream, to_the_mesh()},
-        results_{network_of(grid.ranks()), choice, stream, to_the_mesh().reversed()} {}
+        results_{network_of(grid.ranks()), choice, stream, to_the_mesh().reversed()},
+        labels_{network_of(grid.ranks()), choice, stream, to_the_mesh()} {}
 
   [[nodiscard]] bool has_mesh() const noexcept { return grid_.ranks().rank() == grid_.pme_rank(); }
 
   /// Tells the mesh's rank which atoms each domain has. The call is collective.
-  void send_ids(host_view<const std::int64_t> ids) {
+  void send_ids(view<const std::int64_t, space> ids) {
     owned_ = ids.size();
-    const auto by_rank = network_of(grid_.ranks()).gather(std::vector<int>(ids.begin(), ids.end()), grid_.pme_rank());
-    std::vector<int> id_at;
-    std::vector<std::size_t> counts;
-    for (int rank = 0; has_mesh() && rank < grid_.domains(); ++rank) {
-      id_at.insert(id_at.end(), by_rank[rank].begin(), by_rank[rank].end());
-      counts.push_back(padded(by_rank[rank].size()));
-      id_at.resize(padded(id_at.size()), -1);
-    }
-    id_at_ = to_buffer(stream_, id_at);
     const std::vector own(grid_.has_domain() ? 1 : 0, padded(owned_));
+    std::vector<std::size_t> counts;
+    for (const auto& told : network_of(grid_.ranks()).gather(own, grid_.pme_rank()))
+      counts.insert(counts.end(), told.begin(), told.end());
+    labels_.resize(particle_view<space, field::type>{}, own, counts);
+    for_each(stream_, padded(owned_), write_label{ids.data(), owned_, reinterpret_cast<int*>(labels_.outbox().data())});
+    labels_.begin();
+    const view<const std::byte, space> messages = labels_.finish();
+    id_at_ = stream_.template allocate<int>(std::accumulate(counts.begin(), counts.end(), std::size_t{0}));
+    stream_.copy_bytes(messages.data(), id_at_.data(), id_at_.size() * sizeof(int));
     coordinates_.resize(vectors{}, own, counts);
     results_.resize(vectors{}, counts, own);
   }
@@ -108,6 +120,7 @@ class mesh_link {
   executor_buffer<vec3<T>, Executor> forces_;
   channel<Executor> coordinates_;
   channel<Executor> results_;
+  channel<Executor> labels_;  ///< For the ids.
 };
 
 }  // namespace sparticle::detail

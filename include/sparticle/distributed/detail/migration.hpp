@@ -110,6 +110,8 @@ class migration {
     }
   }
 
+  void set_leaders(const std::vector<int>& leaders) { leader_of_ = to_buffer(executor(), leaders); }
+
   /// Wraps the atoms and makes their molecules whole. Returns the largest distance between one of this rank's atoms and
   /// its anchor. Waits for the executor.
   template <class... Fields>
@@ -172,7 +174,10 @@ class migration {
     if (found.bad_position != 0) {
       throw atom_error{~found.bad_position, "its position is not finite, or is over 1e9 boxes from the origin"};
     }
-    if (found.split_molecule != 0) throw atom_error{~found.split_molecule, "it is not on the same rank as its oxygen"};
+    if (found.split_molecule != 0) {
+      throw atom_error{~found.split_molecule,
+                       "it is not on the same rank as its oxygen, or the atom that it is constrained to"};
+    }
   }
 
   template <class... Fields>

@@ -8,28 +8,40 @@
 #include <utility>
 #include <vector>
 
-#include <sparticle/core/detail/lattice.hpp>
 #include <sparticle/distributed/detail/audit.hpp>
 #include <sparticle/distributed/detail/balance.hpp>
 #include <sparticle/distributed/detail/halo.hpp>
 #include <sparticle/distributed/detail/migration.hpp>
 #include <sparticle/distributed/detail/shared_topology.hpp>
+#include <sparticle/forces/force_model.hpp>
 
 namespace sparticle::detail {
 
+struct count_changes : pass<1> {
+  const std::int64_t* now;
+  const std::int64_t* before;
+
+  SPARTICLE_HD void operator()(std::size_t atom, totals& changes) const {
+    changes[0] += now[atom] != before[atom] ? 1 : 0;
+  }
+};
+
 template <executor Executor, real T>
 class partition {
+  using space = typename Executor::space;
+
  public:
   /// Checks that all ranks have the same topology, and so is collective. `grid` must outlive the partition.
   partition(const Executor& main, const Executor& halo_stream, domain_grid& grid, const carriers<Executor>& choice,
-            const topology& whole, int type_count, double cutoff)
+            const topology& whole, const force_model<T, Executor>& model)
       : main_{main},
         halo_stream_{halo_stream},
         grid_{grid},
-        cutoff_{cutoff},
-        topology_{whole, type_count},
-        atom_census_{static_cast<std::int64_t>(topology_.size())},
-        pair_census_{topology_.special_pairs()},
+        cutoff_{model.cutoff},
+        topology_{main, whole, model.type_count, model.tip4p.has_value()},
+        census_{topology_.size()},
+        atoms_{main, topology_.size(),
+               [&all = ranks()](std::vector<std::uint64_t> own) { return all.reduce(std::move(own), MPI_SUM); }},
         migration_{main, grid, choice, leaders_of(whole.waters, whole.size())},
         halo_{halo_stream, grid, choice} {
     require_agreement(ranks(), fingerprint(topology_.whole()), "the topology");
@@ -39,8 +51,8 @@ class partition {
   /// `may_keep` holds on all ranks and no rank's atoms have changed. The call is collective, and waits for the
   /// executor.
   template <class... Fields>
-  [[nodiscard]] std::optional<domain_topology> assign(particle_set<Executor, Fields...>& atoms, const box& cell,
-                                                      double buffer, bool may_keep) {
+  [[nodiscard]] std::optional<domain_topology<Executor>> assign(particle_set<Executor, Fields...>& atoms,
+                                                                const box& cell, double buffer, bool may_keep) {
     require_agreement(ranks(), cell, "the box");
     radius_ = ranks().template reduce<double>({migration_.wrap(atoms.view(), cell)}, MPI_MAX)[0];
     const double depth = cutoff_ + buffer + margin(cell);
@@ -55,21 +67,25 @@ class partition {
     migration_.send_home(atoms, cell);
 
     const auto anchors = migration_.find_anchors(atoms.view(), cell);
-    std::vector<std::int64_t> ids = to_vector(main_, atoms.template get<field::id>());
+    const view<const std::int64_t, space> own = atoms.template get<field::id>();
+    // With one domain no image is a ghost, so the same ids mean the same topology.
+    if (!ranks().any(!may_keep || grid_.domains() > 1 || !same_ids(own))) return std::nullopt;
+    census_.count(ranks(), main_, own);  // The halo's stream needs this wait too.
+    std::vector runs{own.size()};
     if (halo_.exists()) {
-      halo_.choose(anchors, ids, cell, depth);
+      halo_.choose(anchors, own, cell, depth);
       halo_.begin_positions(xyz(atoms.template get<field::position<T>>()), cell);
       halo_.finish_positions();
+      halo_stream_.synchronize();
+      runs.insert(runs.end(), halo_.ghost_counts().begin(), halo_.ghost_counts().end());
     }
-    // With one domain no image is a ghost, so the same ids mean the same topology.
-    if (!ranks().any(!may_keep || grid_.domains() > 1 || ids != ids_)) return std::nullopt;
-    ids_ = std::move(ids);
-    owned_ = atoms.size();
-    atom_census_.count(ranks(), owned_ids(), [](std::int64_t id, std::uint64_t times) {
-      throw invalid_argument{text("the ranks have ", times, " atoms with the id ", id, "; each id must stand once")};
-    });
-    return share_topology(cell, cutoff_ + buffer);
+    atoms_.assign(halo_.exists() ? to_buffer(main_, halo_.ids()) : to_buffer(main_, own), runs,
+                  halo_.exists() ? halo_.positions().data() : nullptr, cell, cut(), cutoff_ + buffer);
+    return topology_.share(atoms_);
   }
+
+  /// From the next `assign` on, each atom stays with its leader, which must be its own leader.
+  void keep_together(const std::vector<int>& leaders) { migration_.set_leaders(leaders); }
 
   /// The widest outer buffer of the lists for which the domains are thick enough, given the molecules' last known
   /// radius.
@@ -84,15 +100,19 @@ class partition {
     try {
       work();
     } catch (const atom_error& fault) {
-      throw atom_error{static_cast<std::size_t>(ids_.at(fault.atom())), fault.cause()};
+      throw atom_error{id_of(fault.atom()), fault.cause()};
     }
   }
 
   [[nodiscard]] const topology& whole() const noexcept { return topology_.whole(); }
   [[nodiscard]] halo<Executor, T>& shell() noexcept { return halo_; }
-  [[nodiscard]] host_view<const std::int64_t> owned_ids() const noexcept { return {ids_.data(), owned_}; }
-  [[nodiscard]] std::size_t owned() const noexcept { return owned_; }
-  [[nodiscard]] std::size_t ghosts() const noexcept { return ids_.size() - owned_; }
+  [[nodiscard]] domain_atoms<T, Executor>& present() noexcept { return atoms_; }
+  [[nodiscard]] view<const std::int64_t, space> owned_ids() const { return atoms_.ids().slice(0, owned()); }
+  [[nodiscard]] std::size_t owned() const noexcept { return atoms_.owned(); }
+  [[nodiscard]] std::size_t ghosts() const noexcept { return atoms_.size() - owned(); }
+
+  /// Waits for the executor.
+  [[nodiscard]] std::size_t id_of(std::size_t atom) const { return fetch(main_, atoms_.ids().slice(atom, 1).data()); }
 
  private:
   [[nodiscard]] network& ranks() const { return network_of(grid_.ranks()); }
@@ -104,37 +124,20 @@ class partition {
     return 2 * radius_ + 16 * epsilon<T> * extent;
   }
 
-  /// Makes the domain's topology, and checks that the ranks together have every special pair once. An exclusion applies
-  /// to a pair's nearest image. No other image is within `reach`, since a domain is thicker than that.
-  [[nodiscard]] domain_topology share_topology(const box& cell, double reach) {
-    const auto at = halo_.exists() ? to_vector(halo_stream_, halo_.positions()) : std::vector<vec3<T>>{};
-    const lattice<double> images{reduced(opened(cell, cut()))};
-    domain_topology share = topology_.share(ids_, owned_, halo_.ghost_counts(), [&](int first, int second) {
-      if (at.empty()) return true;
-      const vec3<double> offset = at[first].template as<double>() - at[second].template as<double>();
-      return dot(offset, offset) < reach * reach || norm(images.nearest_image(offset)) < reach;
-    });
-    pair_census_.count(ranks(), share.special_pairs, [&](std::int64_t pair, std::uint64_t /*times*/) {
-      const auto [first, second] = topology_.atoms_of(pair);
-      throw invalid_argument{text("the atoms of the excluded or scaled pair (", first, ", ", second,
-                                  ") are too far apart; with several domains the limit is the cut-off plus the lists' "
-                                  "outer buffer, ",
-                                  reach)};
-    });
-    return share;
+  [[nodiscard]] bool same_ids(view<const std::int64_t, space> ids) const {
+    return ids.size() == owned() &&
+           totals_of(main_, ids.size(), count_changes{{}, ids.data(), owned_ids().data()})[0] == 0;
   }
 
   Executor main_;
   Executor halo_stream_;
   domain_grid& grid_;
   double cutoff_;
-  shared_topology topology_;
-  census atom_census_;
-  census pair_census_;
+  shared_topology<Executor> topology_;
+  census census_;
+  domain_atoms<T, Executor> atoms_;
   migration<Executor, T> migration_;
   halo<Executor, T> halo_;
-  std::vector<std::int64_t> ids_;  ///< Of the owned atoms, then the ghosts.
-  std::size_t owned_ = 0;
   double radius_ = 0;
 };
 

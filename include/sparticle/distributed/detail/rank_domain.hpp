@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -20,23 +21,21 @@ class rank_domain {
   using atom_set = particle_set<Executor, field::position<T>, field::velocity<T>, field::id, field::image>;
   using reducer_type = sum_over_ranks;
 
-  rank_domain(domain_engine<Executor, T>& engine, const box& cell) : engine_{&engine}, box_{cell} {}
+  /// `may_shrink` says whether a barostat will change the box.
+  rank_domain(domain_engine<Executor, T>& engine, const box& cell, bool may_shrink)
+      : engine_{&engine}, box_{cell}, least_scale_{may_shrink ? 0.95 : 1} {}
 
   [[nodiscard]] const Executor& executor() const noexcept { return engine_->executor(); }
   [[nodiscard]] double cutoff() const noexcept { return engine_->cutoff(); }
   [[nodiscard]] static bool has_lists() { return true; }
   [[nodiscard]] box_input<space> cell() const { return box_; }
 
-  /// The ids of the atoms that this rank starts with. Any division that keeps the waters whole will do, since the first
-  /// repartition moves them to their owners.
-  [[nodiscard]] std::vector<std::int64_t> first_share(const body_description& moving) const {
-    const topology& whole = engine_->atoms().whole();
-    const std::vector<int> leaders = leaders_of(whole.waters, whole.size());
-    require(moving.masses.size() == whole.size(), "there are ", whole.size(), " atoms but ", moving.masses.size(),
-            " masses");
-    require(moving.constraints.empty(), "constraints other than rigid water do not run over MPI");
-    require(moving.waters.empty() || leaders_of(moving.waters, whole.size()) == leaders,
-            "the rigid waters must be those of the topology, which decide what migrates together");
+  /// The ids of the atoms that this rank starts with. Any division that keeps the constrained groups whole will do,
+  /// since the first repartition moves them to their owners. They stay whole from here on.
+  [[nodiscard]] std::vector<std::int64_t> first_share(const body_description& moving) {
+    const std::vector<int> leaders = leaders_with(moving);
+    engine_->atoms().keep_together(leaders);
+    whole_.emplace(executor(), moving);
     const auto domains = static_cast<std::size_t>(engine_->grid().domains());
     std::vector<std::int64_t> ids;
     for (std::size_t id = 0; id < leaders.size(); ++id) {
@@ -49,16 +48,33 @@ class rank_domain {
   bool rebuild(atom_set& atoms) {
     engine_->note_use();
     engine_->repartition(atoms, box_);
+    built_box_ = box_;
     return std::exchange(partitions_, engine_->partitions()) != engine_->partitions();
   }
 
-  [[nodiscard]] body_description own_share(const body_description& whole) const {
-    body_description own{{}, whole.waters.empty() ? whole.waters : engine_->waters(), whole.geometry};
-    for (const std::int64_t id : engine_->atoms().owned_ids()) own.masses.push_back(whole.masses[id]);
-    return own;
+  bool take_cell(const box& cell, input_vectors<space> positions) {
+    box_ = cell;
+    const list_settings& lists = engine_->lists();
+    if (lists.checked) return needs_rebuild(positions);
+    if (engine_->mesh_needs_review(cell) ||
+        remaining_buffer(built_box_, cell, cutoff(), lists.outer) < 0.9 * lists.outer)
+      return true;
+    engine_->prune(positions, cell);
+    return false;
   }
 
-  [[nodiscard]] std::size_t id_of(std::size_t atom) const { return engine_->atoms().owned_ids()[atom]; }
+  void retune() { engine_->retune(); }
+
+  [[nodiscard]] view<const energy_terms, space> energies_view() {
+    energies_ = to_buffer(executor(), std::vector{energies()});
+    return energies_.view();
+  }
+
+  [[nodiscard]] bodies<T, Executor, reducer_type> own_bodies(const body_description& /*whole*/) {
+    return {whole_.value(), engine_->atoms().present(), reducer()};  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
+  [[nodiscard]] std::size_t id_of(std::size_t atom) const { return engine_->atoms().id_of(atom); }
   [[nodiscard]] bool needs_rebuild(input_vectors<space> positions) {
     return engine_->needs_repartition(positions, box_);
   }
@@ -81,16 +97,20 @@ class rank_domain {
   [[nodiscard]] unsigned generation() const { return static_cast<unsigned>(revision()); }
   [[nodiscard]] static bool recordable() { return false; }
 
-  [[nodiscard]] bool has_added_forces() const { return engine_->has_added_terms(); }
+  [[nodiscard]] bool has_added_forces() const { return engine_->may_push(); }
   [[nodiscard]] term_results<T> added_forces() const { return engine_->added_forces(); }
   [[nodiscard]] static double added_force_error() { return 0; }
 
   /// The widest buffer that the domains allow, less a hundredth of the cut-off, since the molecules' radius varies by
   /// rounding.
-  [[nodiscard]] double widest_buffer() const { return engine_->atoms().widest_buffer(box_) - 0.01 * cutoff(); }
+  [[nodiscard]] double widest_buffer() const {
+    return engine_->atoms().widest_buffer(box_.scaled({least_scale_, least_scale_, least_scale_})) - 0.01 * cutoff();
+  }
 
-  /// With several domains a rebuild costs more, since the host makes each domain's topology.
-  [[nodiscard]] double rebuild_cost_per_atom() const { return engine_->grid().domains() > 1 ? 0.2 : 0; }
+  /// With several domains a rebuild costs more, since atoms migrate and each domain gets a new topology.
+  [[nodiscard]] double rebuild_cost_per_atom() const {
+    return engine_->grid().domains() == 1 ? 0 : std::same_as<Executor, host_executor> ? 0.2 : 0.01;
+  }
 
   [[nodiscard]] reducer_type reducer() const { return {engine_->grid().ranks()}; }
   [[nodiscard]] bool leads() const { return ranks().rank() == 0; }
@@ -112,8 +132,30 @@ class rank_domain {
  private:
   [[nodiscard]] network& ranks() const { return engine_->ranks(); }
 
+  /// The leaders of the topology's waters and of the stars of constraints.
+  [[nodiscard]] std::vector<int> leaders_with(const body_description& moving) const {
+    const topology& whole = engine_->atoms().whole();
+    require(moving.masses.size() == whole.size(), "there are ", whole.size(), " atoms but ", moving.masses.size(),
+            " masses");
+    std::vector<int> leaders = leaders_of(whole.waters, whole.size());
+    require(moving.waters.empty() || leaders_of(moving.waters, whole.size()) == leaders,
+            "the rigid waters must be those of the topology, which decide what migrates together");
+    for (const star& each : stars_of(moving)) {
+      for (const star::end& end : each.ends) leaders[end.atom] = leaders[each.center];
+    }
+    for (const auto& [oxygen, hydrogens] : whole.waters) {
+      require(leaders[oxygen] == oxygen && leaders[hydrogens[0]] == oxygen && leaders[hydrogens[1]] == oxygen,
+              "the water of oxygen ", oxygen, " is constrained to another atom, and cannot migrate with both");
+    }
+    return leaders;
+  }
+
   domain_engine<Executor, T>* engine_;
   box box_;
+  box built_box_;
+  double least_scale_;  ///< The lists leave room for the box to shrink by this factor.
+  std::optional<bodies<T, Executor>> whole_;
+  executor_buffer<energy_terms, Executor> energies_;
   unsigned partitions_ = 0;
 };
 

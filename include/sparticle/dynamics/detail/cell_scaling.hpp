@@ -87,7 +87,7 @@ struct draw_scaling {
 };
 
 /// Moves each group's centre of mass with the box, and divides its velocity by the same factors. The group keeps its
-/// shape and its rotation. The box changes last.
+/// shape and its rotation.
 template <real T, class Space>
 struct scale_group : pass<1> {
   bodies_view<T> bodies;
@@ -124,9 +124,15 @@ struct scale_group : pass<1> {
       });
     });
   }
+};
 
-  SPARTICLE_HD void finish(const totals& work) const {
-    state->work += work[0];
+/// The box changes last.
+struct scale_cell {
+  scaling_state* state;
+  const double* work;
+
+  SPARTICLE_HD void operator()(std::size_t /*index*/) const {
+    state->work += *work;
     state->cell = box_state{state->cell.given.scaled(state->factors)};
   }
 };

@@ -71,7 +71,7 @@ class run_atoms {
   void rebuild(const body_description& whole) {
     if (!domain_.rebuild(set_) && bodies_) return;
     // An optional is assigned in place, which matters since the integrator and the thermostat point to it.
-    bodies_ = bodies_type{executor(), domain_.own_share(whole), domain_.reducer()};
+    bodies_ = domain_.own_bodies(whole);
     forces_ = executor().template allocate<vec3<T>>(set_.size());
     shown_ = executor().template allocate<vec3<T>>(set_.size());
   }
