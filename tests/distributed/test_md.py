@@ -60,7 +60,8 @@ class Ranks(unittest.TestCase):
         run += ["--pressure", "1", "--pressure-time", "0.2"]
         self.md(0, *run, "--output", "one")
         self.md(2, *run, "--output", "many")
-        one, many = (list(csv.DictReader((self.folder / f"{name}.csv").open()))[-1] for name in ("one", "many"))
+        logs = ((self.folder / f"{name}.csv").read_text().splitlines() for name in ("one", "many"))
+        one, many = (list(csv.DictReader(log))[-1] for log in logs)
         self.assertAlmostEqual(float(many["potential"]), float(one["potential"]), delta=1)
         self.assertAlmostEqual(float(many["volume"]) / float(one["volume"]), 1, delta=1e-5)
 
