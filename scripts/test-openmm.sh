@@ -17,7 +17,7 @@ if has_gpu; then
   install+=("openmm[cuda$(nvcc --version | sed -n 's/.*release \([0-9]*\).*/\1/p')]")
 else
   # No kernel can run here, so nvcc need only check them.
-  install+=(--config-settings cmake.define.CMAKE_CUDA_FLAGS=-fdevice-syntax-only)
+  export NVCC_APPEND_FLAGS='-fdevice-syntax-only -Xcompiler=-O0'
 fi
 bin/pip install --quiet --no-compile "${install[@]}"
 bin/python -B -m pytest --quiet -p no:cacheprovider "$plugin/tests" "$@"

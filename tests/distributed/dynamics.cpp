@@ -108,6 +108,8 @@ void expect_tangle_as_on_one_rank(const programs::system& given, const sp::simul
   const programs::vectors forces = support::by_id(ranks, given.positions.size(), sp::to_vector(on, spread.ids()),
                                                   sp::to_vector(on, spread.forces()));
   const sp::observables first = spread.measure();
+  // The calculator's other user has no constraints, which must not loosen ours.
+  const sp::distributed_simulation other{calculator, {given.masses}, start, options};
   spread.run(steps);
   const sp::observables last = spread.measure();
   const sp::initial_state end = spread.gather();

@@ -63,7 +63,10 @@ class distributed_calculator {
     requires detail::one_of<field::position<T>, Fields...> && detail::one_of<field::id, Fields...>
   void repartition(particle_set<Executor, Fields...>& atoms, const box& cell) {
     engine_->note_use();
-    guard([&] { engine_->repartition(atoms, cell); });
+    guard([&] {
+      engine_->atoms().keep_together(nullptr);
+      engine_->repartition(atoms, cell);
+    });
   }
 
   /// Says whether `repartition` is due. It is due if an atom has moved by half the lists' outer buffer since the last

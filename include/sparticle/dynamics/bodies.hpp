@@ -78,7 +78,9 @@ class bodies {
         water_{whole.water_},
         degrees_of_freedom_{whole.degrees_of_freedom_} {
     const auto share = [&](const auto& all, const std::vector<int>& offsets, const char* kind) {
-      return std::move(atoms.share(all.data(), all.size(), offsets, kind).local);
+      auto parts = atoms.share(all.data(), all.size(), offsets, kind);
+      detail::require(parts.nonlocal.empty(), "a ", kind, " is not whole on one rank");
+      return std::move(parts.local);
     };
     std::vector<int> of_star = atoms.leading(detail::most_star_ends);
     of_star.push_back(offsetof(detail::rigid_star<T>, center));

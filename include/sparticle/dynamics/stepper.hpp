@@ -258,7 +258,7 @@ class stepper : detail::pinned {
     mid_step_ = true;
     barostat.act(positions(), velocities(), forces(), whole_energies(), options_.time_step,
                  scaling_interval_ * options_.time_step);
-    const detail::scaling_state now = barostat.read();
+    const detail::scaling_state now = domain_.from_leader(barostat.read());  // Unlike processors may round differently.
     const box& cell = now.cell.given;
     if (atoms_.follow(cell, now.factors)) graphs_ = {};
     bool rebuilds = domain_.take_cell(cell, positions());

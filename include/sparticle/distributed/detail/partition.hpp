@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -84,8 +85,13 @@ class partition {
     return topology_.share(atoms_);
   }
 
-  /// From the next `assign` on, each atom stays with its leader, which must be its own leader.
-  void keep_together(const std::vector<int>& leaders) { migration_.set_leaders(leaders); }
+  /// From the next `assign` on, each atom stays with its leader, which must be its own leader. With null, only the
+  /// waters stay whole. The same leaders as last time cost nothing.
+  void keep_together(const std::shared_ptr<const std::vector<int>>& leaders) {
+    if (leaders == leaders_) return;
+    migration_.set_leaders(leaders != nullptr ? *leaders : leaders_of(whole().waters, whole().size()));
+    leaders_ = leaders;
+  }
 
   /// The widest outer buffer of the lists for which the domains are thick enough, given the molecules' last known
   /// radius.
@@ -138,6 +144,7 @@ class partition {
   domain_atoms<T, Executor> atoms_;
   migration<Executor, T> migration_;
   halo<Executor, T> halo_;
+  std::shared_ptr<const std::vector<int>> leaders_;
   double radius_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -31,10 +32,10 @@ class rank_domain {
   [[nodiscard]] box_input<space> cell() const { return box_; }
 
   /// The ids of the atoms that this rank starts with. Any division that keeps the constrained groups whole will do,
-  /// since the first repartition moves them to their owners. They stay whole from here on.
+  /// since the first repartition moves them to their owners.
   [[nodiscard]] std::vector<std::int64_t> first_share(const body_description& moving) {
-    const std::vector<int> leaders = leaders_with(moving);
-    engine_->atoms().keep_together(leaders);
+    leaders_ = std::make_shared<const std::vector<int>>(leaders_with(moving));
+    const std::vector<int>& leaders = *leaders_;
     whole_.emplace(executor(), moving);
     const auto domains = static_cast<std::size_t>(engine_->grid().domains());
     std::vector<std::int64_t> ids;
@@ -47,6 +48,7 @@ class rank_domain {
 
   bool rebuild(atom_set& atoms) {
     engine_->note_use();
+    engine_->atoms().keep_together(leaders_);  // The calculator may have other users.
     engine_->repartition(atoms, box_);
     built_box_ = box_;
     return std::exchange(partitions_, engine_->partitions()) != engine_->partitions();
@@ -154,6 +156,7 @@ class rank_domain {
   box box_;
   box built_box_;
   double least_scale_;  ///< The lists leave room for the box to shrink by this factor.
+  std::shared_ptr<const std::vector<int>> leaders_;
   std::optional<bodies<T, Executor>> whole_;
   executor_buffer<energy_terms, Executor> energies_;
   unsigned partitions_ = 0;

@@ -86,7 +86,8 @@ struct review_pushes {
     matrix3 range = orthonormal(unit_matrix(), found->evidence, 0.3 + 1e-3 * found->findings++).vectors;
     for (int row = 0; row < 3; ++row) range[row] = times(found->evidence, range[row]);
     const directions along = orthonormal(range, unit_matrix(), 0);
-    if (along.count >= found->along.count) found->along = along;
+    // A thermostat draws its noise along the vectors, so those of the whole space must not depend on the evidence.
+    if (along.count >= found->along.count) found->along = along.count == 3 ? directions::all() : along;
   }
 };
 
