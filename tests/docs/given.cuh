@@ -87,6 +87,7 @@ void receive(std::vector<std::size_t>&, sp::device_view<std::byte>);
 
 namespace mpi {
 extern sp::topology whole_topology;
+extern sp::bonded_topology whole_bonded_topology;
 extern sp::lennard_jones<float> lennard_jones;
 extern sp::pme<float> pme;
 }  // namespace mpi
