@@ -3,7 +3,7 @@ sparticle_add_program(bench_md bench_md.cpp programs_simulations programs_input 
 add_subdirectory(sparse)
 sparticle_add_program(bench_packing bench_packing.cpp)
 if(TARGET sparticle::mpi)
-  sparticle_add_program(bench_ranks bench_ranks.cpp programs_calculators support_workloads sparticle::mpi)
+  sparticle_add_program(bench_ranks ranks/main.cpp programs_ranks support_workloads)
 endif()
 sparticle_add_program(bench_neighbors bench_neighbors.cpp programs_operators support_workloads)
 sparticle_add_program(bench_qeq bench_qeq.cpp programs_operators support_workloads)

@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -115,12 +114,6 @@ double force_error(Run& run, const programs::system& given) {
     worst = std::max(worst, support::relative_error(run.forces(), exact.forces));
   }
   return worst;
-}
-
-double wall_milliseconds(const auto& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count();
 }
 
 /// The mean, and its standard error from ten blocks.

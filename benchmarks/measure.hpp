@@ -3,6 +3,7 @@
 // How the benchmarks time their work and print their rows.
 
 #include <algorithm>
+#include <chrono>
 #include <iomanip>
 #include <iostream>
 #include <string>
@@ -18,6 +19,12 @@ using programs::text;
 inline double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
+}
+
+double wall_milliseconds(const auto& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count();
 }
 
 /// Makes `calls` calls of `work` in a row, waits for them, and returns the milliseconds for one.

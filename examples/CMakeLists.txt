@@ -21,6 +21,7 @@ add_executable(own_term)
 target_link_libraries(own_term PRIVATE sparticle::openmp $<TARGET_NAME_IF_EXISTS:sparticle::mpi> sparticle_warnings)
 target_compile_definitions(own_term PRIVATE $<$<TARGET_EXISTS:sparticle::mpi>:WITH_MPI>)
 sparticle_portable_sources(own_term own_term.cpp)
+target_compile_options(own_term PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)  # It has a few atoms, and many kernels.
 
 add_executable(finite_elements)
 target_link_libraries(finite_elements PRIVATE sparticle::openmp sparticle_warnings

@@ -11,6 +11,6 @@ target_link_libraries(md_main PUBLIC programs_input programs_systems Threads::Th
 sparticle_add_program(md md/alone.cpp md_main programs_simulations)
 if(TARGET sparticle::mpi)
   target_compile_definitions(md PRIVATE PROGRAMS_WITH_MPI)
-  target_link_libraries(md PRIVATE sparticle::mpi)
+  target_link_libraries(md PRIVATE programs_ranks)
   sparticle_portable_sources(md md/ranks.cpp)
 endif()

@@ -39,6 +39,35 @@ placed_atoms<T, Executor> atoms_on(const Executor& executor, bool this_rank, con
   return atoms;
 }
 
+/// A box of water as one molecule with a count, and one rank's share of its atoms.
+struct water_part {
+  system molecule;
+  std::vector<sp::molecule_kind> kinds;
+  std::vector<std::int64_t> ids;
+  sp::initial_state start;
+};
+
+/// The first `parts` ranks each get a run of the molecules.
+inline water_part water_in_parts(const system& whole, std::size_t rank, std::size_t parts) {
+  const std::size_t count = whole.positions.size() / 3;
+  const auto first = [](const auto& all, int size) { return std::vector(all.begin(), all.begin() + size); };
+  const sp::topology& atoms = whole.topology;
+  water_part part{
+      {.topology =
+           {first(atoms.types, 3), first(atoms.charges, 3), first(atoms.exclusions, 3), {}, first(atoms.waters, 1)},
+       .model = whole.model,
+       .masses = first(whole.masses, 3),
+       .water = whole.water},
+      {{3, count}},
+      {},
+      {whole.box}};
+  for (std::size_t id = 3 * (count * rank / parts); rank < parts && id < 3 * (count * (rank + 1) / parts); ++id) {
+    part.ids.push_back(static_cast<std::int64_t>(id));
+    part.start.positions.push_back(whole.positions[id]);
+  }
+  return part;
+}
+
 /// One vector of each of all ranks' atoms, in the order of the ids, on every rank.
 template <sp::real T>
 vectors by_id(const sp::communicator& ranks, std::size_t total, const std::vector<std::int64_t>& ids,

@@ -104,9 +104,9 @@ system argon_crystal(int cells) {
 }
 
 system generated_system(const std::string& name) {
-  const std::map<std::string, int> copies{{"water-3k", 1},  {"water-24k", 2}, {"water-192k", 4}, {"water-1m", 7},
-                                          {"water-3m", 10}, {"tip4p-3k", 1},  {"tip4p-24k", 2},  {"tip4p-192k", 4},
-                                          {"lj-4k", 10},    {"lj-32k", 20},   {"lj-1m", 64}};
+  const std::map<std::string, int> copies{{"water-3k", 1},   {"water-24k", 2}, {"water-192k", 4}, {"water-375k", 5},
+                                          {"water-1m", 7},   {"water-3m", 10}, {"tip4p-3k", 1},   {"tip4p-24k", 2},
+                                          {"tip4p-192k", 4}, {"lj-4k", 10},    {"lj-32k", 20},    {"lj-1m", 64}};
   if (const auto found = copies.find(name); found != copies.end()) {
     return name.starts_with("lj") ? argon_crystal(found->second) : water_box(found->second, name.starts_with("tip4p"));
   }

@@ -15,6 +15,23 @@
 #endif
 
 #include "programs/common/backend.hpp"
+#include "programs/common/calculators.hpp"
+
+// The library `programs_ranks` compiles these once, for all programs and tests.
+namespace sparticle {
+
+extern template class distributed_calculator<float, host_executor>;
+extern template class distributed_calculator<double, host_executor>;
+extern template class distributed_simulation<float, host_executor>;
+extern template class distributed_simulation<double, host_executor>;
+#if defined(__CUDACC__)
+extern template class distributed_calculator<float, cuda_executor>;
+extern template class distributed_calculator<double, cuda_executor>;
+extern template class distributed_simulation<float, cuda_executor>;
+extern template class distributed_simulation<double, cuda_executor>;
+#endif
+
+}  // namespace sparticle
 
 namespace programs {
 

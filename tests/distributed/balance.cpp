@@ -78,7 +78,8 @@ BOOST_AUTO_TEST_CASE(planes_keep_their_distance_and_never_make_the_fullest_slice
     for (int heap = trial % 4; heap > 0; --heap) std::fill_n(&counts[random() % 56], random() % 9, random() % 99);
     const int parts = 2 << trial % 3;
     const double thinnest = static_cast<double>(random() % 11) / 10 / parts;
-    const std::vector<double> planes = sp::detail::atom_profile{counts}.planes(parts, thinnest);
+    const std::vector<double> planes =
+        sp::detail::atom_profile{counts}.planes(sp::detail::even_planes(parts), thinnest);
     const auto atoms_between = [&](double low, double high) {
       double sum = 0;
       for (int layer = 0; layer < 64; ++layer) {
@@ -107,6 +108,22 @@ BOOST_AUTO_TEST_CASE(a_uniform_liquid_keeps_equal_domains) {
   const sp::domain found = run.calculator.grid().home(given.box);
   const sp::domain equal = grid_of(run.ranks, given.box).home(given.box);
   BOOST_TEST((found.low == equal.low && found.high == equal.high));
+}
+
+BOOST_AUTO_TEST_CASE(dense_water_is_cut_in_a_row_and_the_rank_with_the_ffts_gets_less) {
+  const int size = world().size();
+  if (size == 1 || size > 4) return;
+  programs::system given = programs::replicated(programs::water_box(1), {3, 2, 1});
+  given.model.lennard_jones.cutoff = given.model.coulomb.cutoff = 0.9;
+  given.model.coulomb.parameters = {.beta = 3, .grid = {128, 80, 40}, .order = 4};
+  given.lists = {.outer_buffer = 0.1};
+  spread_subject<double> run{given};
+  run.repartition();
+  run.repartition();
+  BOOST_TEST((run.calculator.grid().shape() == sp::vec3<int>{size, 1, 1}));
+  const double share = static_cast<double>(run.atoms.size() * size) / static_cast<double>(given.positions.size());
+  BOOST_TEST(share < (run.ranks.rank() == size - 1 ? 0.98 : 1.1));
+  run.expect_single_rank_result();
 }
 
 BOOST_AUTO_TEST_SUITE_END()

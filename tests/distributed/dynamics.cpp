@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <memory>
 
-#include <sparticle/bonded/bonded_term.hpp>
-#include <sparticle/bonded/form_term.hpp>
-
 #include "examples/electric_field.hpp"
 #include "support/dynamics.hpp"
-#include "tests/distributed/fixtures.hpp"
-#include "tests/distributed/tangle.hpp"
+#include "tests/distributed/systems.hpp"
 #include "tests/support/memory.hpp"
 
 using namespace tests;
@@ -52,21 +48,6 @@ struct moving_tether {
   }
 };
 
-sp::simulation_options at(double temperature, double time_step) {
-  return {.time_step = time_step,
-          .temperature = temperature,
-          .boltzmann_constant = sp::units::boltzmann_kj,
-          .drift = 1e-3,
-          .seed = 11};
-}
-
-/// 864 atoms, in a box that takes 2 domains along each axis or 3 along one.
-programs::system hot_argon() {
-  programs::system given = programs::argon_crystal(6);
-  given.model.lennard_jones = {.cutoff = 0.75, .shifted = true};
-  return given;
-}
-
 template <sp::real T>
 struct spread_run {
   executor on;
@@ -82,57 +63,6 @@ struct spread_run {
   spread_run(const programs::system& given, const sp::simulation_options& options)
       : spread_run{given, options, given.model} {}
 };
-
-struct quartic_bond {
-  SPARTICLE_HD sp::energy_and_slope<double> operator()(double r) const { return {20 * r * r * r * r, 80 * r * r * r}; }
-};
-
-/// Gives a calculator, over ranks or not, a form of our own on the atoms of the bonds.
-void add_quartic_bonds(auto& calculator, const executor& on, const programs::system& given) {
-  std::vector<sp::bond_of<quartic_bond>> entries;
-  entries.reserve(given.bonded.bonds.size());
-  for (const sp::harmonic_bond& bond : given.bonded.bonds) entries.push_back({bond.atoms});
-  calculator.add_term(sp::form_term{on, entries});
-}
-
-/// Compares a run of the tangle over the ranks with one on rank 0, at its start and after so many steps.
-void expect_tangle_as_on_one_rank(const programs::system& given, const sp::simulation_options& options, int steps) {
-  const executor on;
-  const sp::communicator ranks = world();
-  const sp::initial_state start{given.box, given.positions};
-  auto calculator = support::make_distributed<double>(
-      on, grid_of(ranks, given.box, {.dedicated_pme_rank = ranks.size() == 3}), given);
-  calculator.add_term(sp::bonded_term<double, executor>{on, given.bonded});
-  add_quartic_bonds(calculator, on, given);
-  sp::distributed_simulation spread{calculator, support::bodies_of(given), start, options};
-  const programs::vectors forces = support::by_id(ranks, given.positions.size(), sp::to_vector(on, spread.ids()),
-                                                  sp::to_vector(on, spread.forces()));
-  const sp::observables first = spread.measure();
-  // The calculator's other user has no constraints, which must not loosen ours.
-  const sp::distributed_simulation other{calculator, {given.masses}, start, options};
-  spread.run(steps);
-  const sp::observables last = spread.measure();
-  const sp::initial_state end = spread.gather();
-  if (ranks.rank() != 0) return;
-
-  const auto whole = support::make_calculator<double>(on, given);
-  add_quartic_bonds(*whole, on, given);
-  sp::simulation plain{on, *whole, given.topology, support::bodies_of(given), start, options};
-  const auto expect_same_now = [&](const sp::observables& found, double tolerance) {
-    const sp::observables expected = plain.measure();
-    BOOST_TEST(mismatch<4>({found.potential, found.kinetic, found.conserved, found.nonbonded.added},
-                           {expected.potential, expected.kinetic, expected.conserved, expected.nonbonded.added}) <
-               tolerance);
-    BOOST_TEST(mismatch(elements(found.pressure), elements(expected.pressure)) < tolerance);
-  };
-  BOOST_TEST(support::relative_error(forces, sp::to_vector(on, plain.forces())) < 1e-10);
-  expect_same_now(first, 1e-10);
-  plain.run(steps);
-  expect_same_now(last, 1e-9);
-  BOOST_TEST(support::relative_error(end.positions, plain.state().positions) < 1e-10);
-  BOOST_TEST(spread.cell().volume() == plain.cell().volume(), boost::test_tools::tolerance(1e-10));
-  BOOST_TEST((std::abs(end.box.volume() / given.box.volume() - 1) > 0.005) == options.barostat.has_value());
-}
 
 }  // namespace
 
@@ -163,39 +93,6 @@ BOOST_AUTO_TEST_CASE(rigid_water_takes_the_steps_of_one_rank_whatever_the_delays
   BOOST_TEST(mismatch<4>({found.potential, found.kinetic, found.conserved, found.temperature},
                          {expected.potential, expected.kinetic, expected.conserved, expected.temperature}) < 1e-10);
   BOOST_TEST(mismatch(elements(found.pressure), elements(expected.pressure)) < 1e-9);
-}
-
-BOOST_AUTO_TEST_CASE(bonded_terms_constraints_and_a_barostat_act_as_on_one_rank) {
-  const bool even = world().size() % 2 == 0;
-  sp::simulation_options options = at(100, 0.002);
-  options.relaxation_time = 0.1;
-  options.barostat = {.pressure = 100, .compressibility = 1e-3, .relaxation_time = 0.1, .interval = 3};
-  if (even) options.barostat->coupling = sp::pressure_coupling::semi_isotropic;
-  options.lists = {even ? sp::list_lifetime::scheduled : sp::list_lifetime::checked, 0.2, 0.15, 5, 2};
-  expect_tangle_as_on_one_rank(tangle(), options, 16);
-}
-
-BOOST_AUTO_TEST_CASE(pme_for_dispersion_is_that_of_one_rank_with_charges_or_without) {
-  for (const sp::coulomb_method method : {sp::coulomb_method::pme, sp::coulomb_method::none}) {
-    programs::system given = tangle();
-    given.model.dispersion_tolerance = 1e-2;
-    given.model.method = method;
-    given.bonded.restraints.clear();
-    sp::simulation_options options = at(100, 0.002);
-    options.lists = {sp::list_lifetime::scheduled, 0.2, 0.2, 2, 2};
-    expect_tangle_as_on_one_rank(given, options, 3);
-  }
-}
-
-BOOST_AUTO_TEST_CASE(a_bonded_term_that_no_domain_can_take_is_named, *ends_in_error()) {
-  const auto with_angle = [](std::array<int, 3> atoms) {
-    spread_subject<double> run{hot_argon()};
-    run.calculator.add_term(sp::bonded_term<double, executor>{run.on, {.angles = {{{0, 1, 2}, 1, 1}, {atoms, 1, 1}}}});
-    run.repartition();
-  };
-  BOOST_CHECK_EXCEPTION(with_angle({0, 1, 864}), sp::error, says("a bond angle names atom 864, but there are 864"));
-  if (world().size() == 1) return;
-  BOOST_CHECK_EXCEPTION(with_angle({0, 1, 516}), sp::error, says("bond angle (0, 1, 516) are too far apart"));
 }
 
 BOOST_AUTO_TEST_CASE(a_langevin_bath_acts_as_on_one_rank) {
@@ -386,11 +283,14 @@ BOOST_AUTO_TEST_CASE(each_failed_allocation_on_one_rank_ends_all_and_its_memory_
   // The last rank has the mesh, with three ranks nothing else. Larger counts add no new place that allocates.
   const bool culprit = referee.rank() == referee.size() - 1;
   const bool samples = brief() || referee.size() > 3;
-  for (int failing = 1;; failing += samples ? 1 + failing : 1) {
+  // An error leaves its shared events behind, and the driver has too few for an error at each allocation.
+  const int stride = std::same_as<space, sp::device_space> && referee.size() > 1 ? 5 : 1;
+  for (int failing = 1;; failing += samples ? 1 + failing : stride) {
     BOOST_TEST_INFO_SCOPE("allocation " << failing << " fails");
     const poisoned_executor counted;
     counted.memory->failing = culprit ? failing : 0;
     bool thrown = false;
+    bool finished = false;
     try {
       const sp::domain_grid grid = grid_of(world(), given.box, {.dedicated_pme_rank = referee.size() == 3});
       auto calculator = support::make_distributed<double>(counted.on, grid, given);
@@ -399,6 +299,7 @@ BOOST_AUTO_TEST_CASE(each_failed_allocation_on_one_rank_ends_all_and_its_memory_
       simulation.run(3);
       BOOST_TEST(simulation.measure().kinetic > 0);
       simulation.check();
+      finished = true;
     } catch (const sp::out_of_memory&) {
       thrown = culprit;
     } catch (const sp::rank_error& error) {
@@ -408,7 +309,7 @@ BOOST_AUTO_TEST_CASE(each_failed_allocation_on_one_rank_ends_all_and_its_memory_
     BOOST_TEST(thrown == reached);
     BOOST_TEST(counted.memory->held == 0U);
     if (reached) continue;
-    BOOST_TEST(failing > 20);
+    BOOST_TEST((finished && failing > 20));
     return;
   }
 }

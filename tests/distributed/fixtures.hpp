@@ -43,6 +43,17 @@ inline void dawdle([[maybe_unused]] const executor& on, std::mt19937& random) {
   if (random() % 4 == 0) std::this_thread::sleep_for(std::chrono::microseconds{random() % 2000});
 }
 
+inline std::vector<sp::domain_options> with_and_without_a_pme_rank() {
+  if (world().size() == 1) return {{}};
+  return {{}, {.dedicated_pme_rank = true}};
+}
+
+/// Whichever rank notices, all must throw with the cause.
+template <class Work>
+void expect_refusal(std::string_view words, const Work& work) {
+  BOOST_CHECK_EXCEPTION(work(), sp::error, says(words));
+}
+
 /// A short cut-off, so that small boxes take many ranks.
 inline programs::system short_ranged(programs::system given) {
   given.model.lennard_jones.cutoff = given.model.coulomb.cutoff = 0.6;
@@ -87,6 +98,21 @@ struct spread_subject {
     calculator.compute(positions(), system.box, {.forces = sp::xyz(forces), .energies = true});
     const sp::energy_terms terms = calculator.energies();
     return {support::by_id(ranks, system.positions.size(), ids(), sp::to_vector(on, forces)), terms, {}, {}};
+  }
+
+  /// Evaluates, and has rank 0 compare with a converged sum. For a periodic system.
+  void expect_tolerance() {
+    const evaluation found = (*this)();
+    if (ranks.rank() != 0) return;
+    programs::system exact = system;
+    exact.lists = {};
+    exact.model.method = sp::coulomb_method::pme;
+    exact.model.coulomb.cutoff = 1.5;
+    exact.model.coulomb.parameters = support::fine_mesh(exact.box, 2.7, 1.6);
+    const auto plain = support::make_calculator<double>(on, exact);
+    BOOST_TEST(
+        support::relative_error(found.forces, programs::evaluate(on, *plain, exact.positions, exact.box).forces) <=
+        system.model.coulomb.tolerance);
   }
 
   /// Evaluates, and has rank 0 compare with one calculator that has the same PME parameters.

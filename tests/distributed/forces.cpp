@@ -3,92 +3,65 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tests/distributed/fixtures.hpp"
+#include "tests/distributed/systems.hpp"
 
 using namespace tests;
 
-namespace {
-
-/// Thick enough for 7 domains in a row, and for 2 along each axis.
-programs::system water() { return short_ranged(programs::replicated(programs::water_box(1), {3, 1, 1})); }
-
-/// TIP4P/2005 in a tilted box, with ions, scaled pairs between them, and molecules split across the boundary.
-programs::system salt_water() {
-  const sp::box cell{{4.2, 0, 0}, {-0.9, 3.9, 0}, {1.1, 0.7, 3.8}};
-  const programs::system centres = random_fluid({cell.edge(0) / 2.0, cell.edge(1) / 2.0, cell.edge(2) / 2.0}, 330, 5);
-  const programs::system tile = programs::water_box(1, true);
-  programs::vectors positions;
-  for (int atom = 0; atom < 900; ++atom) {
-    positions.push_back(2 * centres.positions[atom / 3] +
-                        tile.box.wrap(tile.positions[atom] - tile.positions[atom - atom % 3]));
-  }
-  auto given = programs::water_system(cell, positions, sp::find_water_model("TIP4P/2005"));
-  given.model.sigma.push_back(0.25);
-  given.model.epsilon.push_back(0.4);
-  for (int ion = 300; ion < 330; ++ion) {
-    for (const double side : {-0.06, 0.06}) {
-      given.positions.push_back(2 * centres.positions[ion] + point{side, side, side});
-      given.topology.types.push_back(2);
-      given.topology.charges.push_back(side > 0 && ion > 300 ? -1 : 1);
-    }
-    const int last = static_cast<int>(given.positions.size()) - 1;
-    given.topology.scaled_pairs.push_back({{last - 1, last}, 0.25, 0.5});
-  }
-  given = short_ranged(programs::replicated(given, {2, 1, 1}));
-  for (point& at : given.positions) at = given.box.wrap(at);
-  return given;
-}
-
-/// Water in the lowest third of a box that is open along its long axis.
-programs::system slab() {
-  programs::system given = short_ranged(programs::water_box(1));
-  for (const auto& [oxygen, hydrogens] : given.topology.waters) {
-    for (const int atom : hydrogens) {
-      given.positions[atom] = given.positions[oxygen] + given.box.wrap(given.positions[atom] - given.positions[oxygen]);
-    }
-  }
-  given.box = {given.box.edge(0), given.box.edge(1), 3.3 * given.box.edge(2), {true, true, false}};
-  given.model.coulomb.slab_factor = 2;
-  return given;
-}
-
-/// Neutral atoms, none of them bonded.
-programs::system argon() {
-  programs::system given = programs::replicated(programs::argon_crystal(1), {8, 5, 5});
-  rattle(given.positions, 0.04, 3);
-  return given;
-}
-
-std::vector<sp::domain_options> with_and_without_a_pme_rank() {
-  if (world().size() == 1) return {{}};
-  return {{}, {.dedicated_pme_rank = true}};
-}
-
-/// Whichever rank notices, all must throw with the cause.
-template <class Work>
-void expect_refusal(std::string_view words, const Work& work) {
-  BOOST_CHECK_EXCEPTION(work(), sp::error, says(words));
-}
-
-}  // namespace
-
 BOOST_AUTO_TEST_SUITE(forces)
 
-BOOST_AUTO_TEST_CASE(water_salt_water_and_a_slab_have_the_results_and_parameters_of_one_rank) {
+BOOST_AUTO_TEST_CASE(water_salt_water_and_a_slab_have_the_results_of_one_rank) {
   for (const programs::system& given : {water(), salt_water(), slab()}) {
-    std::optional<sp::pme_parameters> chosen;
-    if (world().rank() == 0) {
-      const executor on;
-      const auto plain = support::make_calculator<double>(on, given);
-      programs::evaluate(on, *plain, given.positions, given.box);
-      chosen = plain->parameters();
-    }
     for (const sp::domain_options& options : with_and_without_a_pme_rank()) {
       spread_subject<double> run{given, options};
       run.repartition();
       run.expect_single_rank_result();
-      if (chosen) BOOST_TEST((run.calculator.parameters() == chosen));
+      if (run.ranks.size() > 1) continue;
+      const auto plain = support::make_calculator<double>(run.on, given);
+      programs::evaluate(run.on, *plain, given.positions, given.box);
+      const sp::pme_parameters found = run.calculator.parameters().value_or(sp::pme_parameters{});
+      const sp::pme_parameters expected = plain->parameters().value_or(sp::pme_parameters{.order = 0});
+      BOOST_TEST((found.grid == expected.grid && found.order == expected.order));
+      BOOST_TEST(found.beta == expected.beta, boost::test_tools::tolerance(1e-10));
     }
+  }
+}
+
+/// A dedicated PME rank gives no arrays, and must still take part.
+BOOST_AUTO_TEST_CASE(each_atoms_energy_potential_and_virial_are_those_of_one_rank) {
+  programs::system charged_slab = slab();
+  charged_slab.topology.charges[4] += 1;
+  for (programs::system given : {salt_water(), charged_slab}) {
+    given.model.coulomb.parameters = {.beta = 4, .grid = {32, 24, 40}, .order = 4};
+    given.model.lennard_jones.tail_correction = !given.model.coulomb.slab_factor;
+    const executor on;
+    // Adds to arrays of ones, and returns three vectors for each atom.
+    const auto details = [&](auto& calculator, auto positions) {
+      const std::size_t size = positions.size();
+      auto energies = sp::to_buffer(on, std::vector(size, 1.0));
+      auto potentials = sp::to_buffer(on, std::vector(size, 1.0));
+      auto virials = sp::to_buffer(on, std::vector(size, sp::symmetric_tensor{1, 1, 1, 1, 1, 1}));
+      using outputs = sp::force_outputs<executor::space>;
+      const outputs all{.add = true, .atom_energies = energies, .potentials = potentials, .atom_virials = virials};
+      calculator.compute(positions, given.box, size > 0 ? all : outputs{});
+      calculator.check();
+      std::array<programs::vectors, 3> found;
+      for (const double energy : sp::to_vector(on, energies)) found[0].push_back({energy, 0, 0});
+      auto scalars = found[0].begin();
+      for (const double potential : sp::to_vector(on, potentials)) scalars++->y = potential;
+      for (const auto& [xx, yy, zz, xy, xz, yz] : sp::to_vector(on, virials)) {
+        found[1].push_back({xx, yy, zz});
+        found[2].push_back({xy, xz, yz});
+      }
+      return found;
+    };
+    spread_subject<double> run{given, with_and_without_a_pme_rank()[world().size() % 3 == 0 ? 1 : 0]};
+    run.repartition();
+    auto found = details(run.calculator, run.positions());
+    for (programs::vectors& each : found) each = support::by_id(run.ranks, given.positions.size(), run.ids(), each);
+    if (run.ranks.rank() != 0) continue;
+    const auto positions = sp::to_buffer(on, given.positions);
+    const auto expected = details(*support::make_calculator<double>(on, given), sp::xyz(positions));
+    for (std::size_t k = 0; k < found.size(); ++k) BOOST_TEST(support::relative_error(found[k], expected[k]) < 1e-10);
   }
 }
 
@@ -315,37 +288,6 @@ BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks, *ends_in_erro
     run.move([](std::int64_t id, point at) { return at + point{id == 5 ? 0.1 : 0, 0, 0}; });
     run();
   });
-}
-
-BOOST_AUTO_TEST_CASE(a_repartition_chooses_a_finer_mesh_when_the_forces_fall_or_the_box_grows) {
-  programs::system given{.box = sp::box::cubic(0.6), .model = water().model};
-  for (int site = 0; site < 8; ++site) {
-    given.positions.push_back(0.3 * sp::vec3<int>{site / 4, site / 2 % 2, site % 2}.as<double>());
-    given.topology.types.push_back(1);
-    given.topology.charges.push_back((site / 4 + site / 2 + site) % 2 == 0 ? 1 : -1);
-  }
-  given = programs::replicated(given, {12, 3, 3});
-  given.lists = {sp::list_lifetime::scheduled, 0.1, 0.1, 1};
-  programs::vectors cold = given.positions;
-  rattle(cold, 0.004, 1);
-  rattle(given.positions, 0.07, 2);
-  spread_subject<double> run{given};
-  run.repartition();
-  for (const double stretch : {1.0, 1.5}) {
-    run.move([&](std::int64_t id, point) { return stretch * cold[id]; });
-    run.system.box = {stretch * given.box.edge(0), stretch * given.box.edge(1), stretch * given.box.edge(2)};
-    run.repartition();
-    const evaluation found = run();
-    if (run.ranks.rank() != 0) continue;
-    programs::system exact = run.system;
-    exact.lists = {};
-    exact.model.coulomb.cutoff = 1.5;
-    exact.model.coulomb.parameters = support::fine_mesh(exact.box, 2.7, 1.6);
-    const auto plain = support::make_calculator<double>(run.on, exact);
-    BOOST_TEST(
-        support::relative_error(found.forces, programs::evaluate(run.on, *plain, exact.positions, exact.box).forces) <=
-        given.model.coulomb.tolerance);
-  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -36,9 +36,11 @@ class Ranks(unittest.TestCase):
             return {int(row["step"]): float(row["potential"]) for row in csv.DictReader(log)}
 
     def test_ranks_give_the_run_of_one_process_with_and_without_a_pme_rank(self):
-        self.md(0, *WATER, "--steps", "8", "--output", "one")
+        # PME's parameters depend on the ranks, so its error must be far below the differences that are allowed here.
+        water = [*WATER, "--tolerance", "1e-7"]
+        self.md(0, *water, "--steps", "8", "--output", "one")
         expected = self.potentials("one")
-        first = self.md(2, *WATER, "--steps", "4", "--output", "many")
+        first = self.md(2, *water, "--steps", "4", "--output", "many")
         self.assertEqual(first.stdout.count("2 x 1 x 1 domains"), 1)
         second = self.md(3, "many.json", *WATER[3:], "--steps", "4", "--output", "many", "--pme-rank")
         self.assertIn("and a PME rank", second.stdout)

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <vector>
 
@@ -90,6 +91,12 @@ extern sp::topology whole_topology;
 extern sp::bonded_topology whole_bonded_topology;
 extern sp::lennard_jones<float> lennard_jones;
 extern sp::pme<float> pme;
+extern sp::topology one_of_each;
+extern sp::bonded_topology bonded_of_each;
+extern sp::body_description bodies_of_each;
+extern std::vector<std::int64_t> my_ids;
+extern std::vector<sp::vec3<double>> my_positions;
+extern sp::simulation_options options;
 }  // namespace mpi
 
 namespace sparse {

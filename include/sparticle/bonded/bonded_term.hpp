@@ -162,10 +162,16 @@ class bonded_term {
     tables_->evaluate(output);
   }
 
-  /// One domain's terms, for a `distributed_calculator`.
-  [[nodiscard]] domain_parts<detail::bonded_share<T>> share(domain_atoms<T, Executor>& atoms) const {
+  // With these two, a `distributed_calculator` takes a domain's terms.
+
+  [[nodiscard]] detail::bonded_index<T, Executor> index(const detail::domain_atoms<T, Executor>& atoms) const {
+    return {tables_->loop(), atoms};
+  }
+
+  [[nodiscard]] auto share(const detail::bonded_index<T, Executor>& index,
+                           detail::domain_atoms<T, Executor>& atoms) const {
     tables_->note_box(atoms.cell());
-    return detail::share_of(tables_->loop(), atoms);
+    return index.share(tables_->loop(), atoms);
   }
 
  private:

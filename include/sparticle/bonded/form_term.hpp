@@ -13,7 +13,7 @@
 #include <sparticle/bonded/detail/lean_loop.hpp>
 #include <sparticle/bonded/forms.hpp>
 #include <sparticle/core/copy.hpp>
-#include <sparticle/evaluation/domain_atoms.hpp>
+#include <sparticle/evaluation/detail/domain_atoms.hpp>
 #include <sparticle/evaluation/term.hpp>
 #if defined(__CUDACC__)
 #include <sparticle/core/detail/pass.cuh>
@@ -87,12 +87,18 @@ class form_term {
     list_->evaluate(input, output);
   }
 
-  /// One domain's interactions, for a `distributed_calculator`.
+  // With these two, a `distributed_calculator` takes a domain's interactions.
+
   template <real T>
-  [[nodiscard]] auto share(domain_atoms<T, Executor>& atoms) const {
-    auto found =
-        atoms.share(list_->interactions.data(), list_->interactions.size(), atoms.leading(Atoms), "bonded term");
-    return domain_parts<list>{{std::move(found.local)}, {std::move(found.nonlocal)}};
+  [[nodiscard]] detail::entry_index<Executor> index(const detail::domain_atoms<T, Executor>& atoms) const {
+    return atoms.index(list_->interactions.data(), list_->interactions.size(), detail::leading_atoms(Atoms),
+                       "bonded term");
+  }
+
+  template <real T>
+  [[nodiscard]] auto share(const detail::entry_index<Executor>& index, detail::domain_atoms<T, Executor>& atoms) const {
+    auto found = atoms.template share<interaction>(index);
+    return detail::domain_parts<list>{{std::move(found.local)}, {std::move(found.nonlocal)}};
   }
 
  private:

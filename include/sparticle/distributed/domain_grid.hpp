@@ -24,12 +24,13 @@ enum class transport : std::uint8_t {
 };
 
 struct domain_options {
-  /// The number of domains along each box vector. The default is the split whose thinnest domain is thickest.
+  /// The number of domains along each box vector. The default is the split whose thinnest domain is thickest, or with
+  /// PME a row where a calculator finds room for one.
   std::optional<vec3<int>> shape{};
   vec3<double> origin{};            ///< The corner of the box from which the domains are cut.
   bool dedicated_pme_rank = false;  ///< Whether the last rank, which always has PME's mesh, gets no domain.
   sparticle::transport transport = transport::automatic;
-  bool balanced = true;  ///< Whether a calculator moves the planes between its domains to even out their atoms.
+  bool balanced = true;  ///< Whether a calculator changes its domains to even out their work.
 };
 
 namespace detail {
@@ -50,7 +51,7 @@ class domain_grid {
   /// Divides the box among the ranks. The call is collective. The box only guides the choice of a shape, and may change
   /// later.
   domain_grid(communicator ranks, const box& cell, const domain_options& options = {})
-      : ranks_{std::move(ranks)}, options_{options} {
+      : ranks_{std::move(ranks)}, options_{options}, first_box_{cell} {
     detail::network& network = detail::network_of(ranks_);
     network.guard([&] {
       const int domains = ranks_.size() - (options.dedicated_pme_rank ? 1 : 0);
@@ -102,6 +103,19 @@ class domain_grid {
  private:
   friend std::vector<double>& planes_of(domain_grid& grid, int axis) { return grid.planes_[axis]; }
 
+  /// The same ranks in one row along the highest axis, if each domain is then at least so thick and the box has at most
+  /// this volume. Only in a row can one domain shrink without any other's growing much. The call is collective.
+  friend domain_grid in_a_row(const domain_grid& grid, double thinnest, double most_volume) {
+    const box& cell = grid.first_box_;
+    const int axis = std::ranges::max({0, 1, 2}, {}, [&](int each) { return cell.height(each); });
+    const bool fits =
+        cell.periodic()[axis] && cell.height(axis) >= grid.domains() * thinnest && cell.volume() <= most_volume;
+    if (detail::network_of(grid.ranks_).any(!fits)) return grid;
+    domain_options options = grid.options_;
+    options.shape.emplace(vec3<int>{1, 1, 1})[axis] = grid.domains();
+    return {grid.ranks_, cell, options};
+  }
+
   static double thickness(vec3<int> shape, const box& cell) {
     double least = std::numeric_limits<double>::infinity();
     for (int axis = 0; axis < 3; ++axis) {
@@ -138,6 +152,7 @@ class domain_grid {
 
   communicator ranks_;
   domain_options options_;
+  box first_box_;
   vec3<int> shape_{1, 1, 1};
   std::array<std::vector<double>, 3> planes_;  ///< Between the domains along each box vector, from 0 to 1.
 };

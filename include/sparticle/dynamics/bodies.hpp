@@ -15,7 +15,7 @@
 #include <sparticle/dynamics/body_description.hpp>
 #include <sparticle/dynamics/detail/body_loops.hpp>
 #include <sparticle/dynamics/detail/whole_motion.hpp>
-#include <sparticle/evaluation/domain_atoms.hpp>
+#include <sparticle/evaluation/detail/domain_atoms.hpp>
 #include <sparticle/evaluation/results.hpp>
 #if defined(__CUDACC__)
 #include <sparticle/core/detail/pass.cuh>
@@ -28,6 +28,13 @@ namespace detail {
 inline void check_time_step(double time_step) {
   require(is_positive(time_step), "the time step is ", time_step, "; it must be positive and finite");
 }
+
+template <executor Executor>
+struct body_index {
+  entry_index<Executor> waters;
+  entry_index<Executor> stars;
+  entry_index<Executor> free_atoms;
+};
 
 }  // namespace detail
 
@@ -69,24 +76,32 @@ class bodies {
     make_memories();
   }
 
-  /// Takes one domain's share of a whole system, whose waters and stars must each be on one rank. The call is
-  /// collective, and waits.
-  bodies(const bodies<T, Executor>& whole, domain_atoms<T, Executor>& atoms, Reducer reducer)
+  /// What a domain needs to take its share of a system whose molecules these are. The call is collective, and waits.
+  [[nodiscard]] detail::body_index<Executor> index(const detail::domain_atoms<T, Executor>& atoms) const {
+    std::vector<std::size_t> of_star = detail::leading_atoms(detail::most_star_ends);
+    of_star.push_back(offsetof(detail::rigid_star<T>, center));
+    return {atoms.index(waters_.data(), waters_.size(), detail::leading_atoms(3), "water"),
+            atoms.index(stars_.data(), stars_.size(), of_star, "constrained group"),
+            atoms.index(free_atoms_.data(), free_atoms_.size(), detail::leading_atoms(1), "free atom")};
+  }
+
+  /// Takes one domain's share of a system with so many degrees of freedom, whose waters and stars must each be on one
+  /// rank. The call is collective, and waits.
+  bodies(const bodies<T, Executor>& molecules, const detail::body_index<Executor>& index,
+         detail::domain_atoms<T, Executor>& atoms, double degrees_of_freedom, Reducer reducer)
       : executor_{atoms.executor()},
         reducer_{std::move(reducer)},
-        masses_{atoms.gather(whole.masses_, atoms.owned())},
-        water_{whole.water_},
-        degrees_of_freedom_{whole.degrees_of_freedom_} {
-    const auto share = [&](const auto& all, const std::vector<int>& offsets, const char* kind) {
-      auto parts = atoms.share(all.data(), all.size(), offsets, kind);
-      detail::require(parts.nonlocal.empty(), "a ", kind, " is not whole on one rank");
-      return std::move(parts.local);
+        masses_{atoms.gather(molecules.masses_, atoms.owned())},
+        water_{molecules.water_},
+        degrees_of_freedom_{degrees_of_freedom} {
+    const auto share = [&]<class Entry, class Deleter>(const auto& list, buffer<Entry, Deleter>& own) {
+      auto parts = atoms.template share<Entry>(list);
+      detail::require(parts.nonlocal.empty(), "a ", list.kind, " is not whole on one rank");
+      own = std::move(parts.local);
     };
-    std::vector<int> of_star = atoms.leading(detail::most_star_ends);
-    of_star.push_back(offsetof(detail::rigid_star<T>, center));
-    waters_ = share(whole.waters_, atoms.leading(3), "water");
-    stars_ = share(whole.stars_, of_star, "constrained group");
-    free_atoms_ = share(whole.free_atoms_, atoms.leading(1), "free atom");
+    share(index.waters, waters_);
+    share(index.stars, stars_);
+    share(index.free_atoms, free_atoms_);
     make_memories();
   }
 

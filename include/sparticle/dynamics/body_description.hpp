@@ -81,6 +81,24 @@ inline std::vector<star> stars_of(const body_description& given) {
   return stars;
 }
 
+/// How many atoms, waters and constraints a system has.
+struct body_counts {
+  double atoms = 0;
+  double waters = 0;
+  double constraints = 0;
+
+  /// `copies` says how many atoms each one of the description stands for. If it is empty, each stands for itself.
+  body_counts(const body_description& given, const std::vector<int>& copies) {
+    const auto times = [&](std::size_t atom) { return copies.empty() ? 1 : copies[atom]; };
+    for (std::size_t atom = 0; atom < given.masses.size(); ++atom) atoms += times(atom);
+    for (const water_molecule& water : given.waters) waters += times(water.oxygen);
+    for (const bond_constraint& each : given.constraints) constraints += times(each.atoms[0]);
+  }
+
+  /// Less the three of the centre of mass.
+  [[nodiscard]] double degrees_of_freedom() const { return std::max(3 * (atoms - waters) - constraints - 3, 0.0); }
+};
+
 /// The atoms that move together.
 struct body_groups {
   std::vector<star> stars;

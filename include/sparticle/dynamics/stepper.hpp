@@ -80,14 +80,15 @@ class stepper : detail::pinned {
   using barostat_type = cell_rescaling<T, Executor, reducer_type>;
 
  public:
+  /// `start` has the atoms that this domain starts with. Among several domains, `ids` says which those are.
   stepper(Domain domain, body_description moving, const initial_state& start, const simulation_options& options,
-          extra_forces<T, space> extra)
+          extra_forces<T, space> extra, const std::vector<std::int64_t>& ids = {})
       : domain_{std::move(domain)},
         moving_{std::move(moving)},
         options_{detail::checked(options)},
         extra_{std::move(extra)},
         step_{options.first_step},
-        atoms_{domain_, moving_, start},
+        atoms_{domain_, moving_, start, ids},
         pushes_{executor(), start.box},
         extra_terms_{executor().template allocate<extra_terms>(1)},
         device_step_{to_buffer(executor(), std::vector{step_})} {
@@ -102,18 +103,18 @@ class stepper : detail::pinned {
     control_ = std::make_unique<detail::velocity_control<Executor, T, reducer_type>>(atoms_.moving(), options_,
                                                                                      pushes_.found());
     probe_pushes();
-    if (start.velocities.empty()) {
+    if (!domain_.any(!start.velocities.empty())) {
       control_->draw(positions(), velocities(), domain_.cell(), atoms_.frame().ids);
     } else {
       atoms_.moving().constrain_velocities(positions(), velocities(), domain_.cell());
     }
     control_->start(velocities());
     if (!options.lists && domain_.has_lists()) {
-      auto& plan = plan_.emplace(moving_, options_);
+      auto& plan = plan_.emplace(moving_, domain_.copies(), options_);
       plan.note_thermal_energy(atoms_.moving().kinetic_tensor(velocities()).trace() /
                                std::max(atoms_.moving().degrees_of_freedom(), 1.0));
       use(plan.renew(domain_, step_).value_or(lists_));
-    } else if (!Domain::spread) {
+    } else {
       moving_ = {};
     }
     evaluate_afresh(false);
@@ -190,10 +191,7 @@ class stepper : detail::pinned {
   }
 
   /// Whether a step's forces go from the terms straight to the next move, unless that step is a stop.
-  [[nodiscard]] bool skips_delivery() const {
-    if constexpr (!Domain::spread) return !extra_.add && domain_.undelivered().readable();
-    return false;
-  }
+  [[nodiscard]] bool skips_delivery() const { return !extra_.add && domain_.undelivered().readable(); }
 
   /// A kick and the move that begin the step which is `ahead` of the present one. After a stop it is half a kick.
   void move(int ahead, bool from_stop) {
@@ -201,9 +199,7 @@ class stepper : detail::pinned {
       integrator_->move(positions(), velocities(), pushing, domain_.cell(), options_.time_step * (from_stop ? 0.5 : 1),
                         device_step_.data(), ahead, atoms_.frame().ids);
     };
-    if constexpr (!Domain::spread) {
-      if (skips_delivery() && !from_stop) return with(domain_.undelivered());
-    }
+    if (skips_delivery() && !from_stop) return with(domain_.undelivered());
     with(xyz(std::as_const(atoms_).forces()));
   }
 
@@ -288,7 +284,8 @@ class stepper : detail::pinned {
                       view<double, space>{&extra_terms_.data()->energy, sizeof(extra_terms) / sizeof(double)});
   }
 
-  void use(const list_options& lists) {
+  void use(list_options lists) {
+    if (!options_.lists && pushed()) lists.farthest_move.reset();  // The caller's forces may speed any atom up.
     domain_.set_list_options(lists);
     lists_ = lists;
     if (lists_.prune_interval <= 0) lists_.prune_interval = lists_.rebuild_interval;
@@ -388,7 +385,7 @@ class stepper : detail::pinned {
   }
 
   Domain domain_;
-  body_description moving_;  ///< The whole system's. Kept only to choose lists, or to describe a domain's new atoms.
+  body_description moving_;  ///< Kept only to choose lists.
   simulation_options options_;
   extra_forces<T, space> extra_;
   std::int64_t step_;

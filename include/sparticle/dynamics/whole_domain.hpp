@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <numeric>
 #include <vector>
 
 #include <sparticle/dynamics/bodies.hpp>
@@ -36,14 +35,15 @@ class whole_domain {
   /// gives it this one again.
   [[nodiscard]] box_input<space> cell() const { return {box_, forces_->cell().resident}; }
 
-  /// The ids of the atoms that this domain starts with.
-  [[nodiscard]] std::vector<std::int64_t> first_share(const body_description& whole) const {
-    detail::require(whole.masses.size() == forces_->size(), "there are ", forces_->size(), " atoms but ",
-                    whole.masses.size(), " masses");
-    std::vector<std::int64_t> ids(whole.masses.size());
-    std::iota(ids.begin(), ids.end(), 0);
-    return ids;
+  /// Checks that the description has the calculator's atoms, and returns how many the whole system has.
+  [[nodiscard]] std::size_t take_bodies(const body_description& moving) const {
+    detail::require(moving.masses.size() == forces_->size(), "there are ", forces_->size(), " atoms but ",
+                    moving.masses.size(), " masses");
+    return forces_->size();
   }
+
+  /// How many atoms each one of that description stands for. It is empty if each stands for itself.
+  [[nodiscard]] static std::vector<int> copies() { return {}; }
 
   /// Makes the lists, and returns whether the domain then has other atoms than before.
   bool rebuild(atom_set& atoms) {
@@ -91,7 +91,7 @@ class whole_domain {
   /// Those of a `compute` that has asked for them and has passed `check`.
   [[nodiscard]] energy_terms energies() { return detail::fetch(executor(), forces_->energies_view().data()); }
 
-  /// The forces of a `compute` that has not delivered them. A domain among several has no such call.
+  /// The forces of a `compute` that has not delivered them.
   [[nodiscard]] detail::undelivered_forces<T> undelivered() const {
     return detail::undelivered_forces<T>{forces_->terms().summed(output_level::forces)};
   }
@@ -117,6 +117,8 @@ class whole_domain {
 
   [[nodiscard]] static reducer_type reducer() { return {}; }
   [[nodiscard]] static bool leads() { return true; }
+
+  [[nodiscard]] static bool any(bool here) { return here; }
 
   /// Returns once no domain has failed.
   static void agree() {}

@@ -19,6 +19,9 @@ struct list_options {
   std::optional<double> inner_buffer{};  ///< The inner list's. Default: 0.3 of the outer. If they are equal, one list.
   int rebuild_interval = 0;              ///< Scheduled: the most evaluations between two rebuilds. Required.
   int prune_interval = 0;                ///< Scheduled: the most between two prunes. Required with two lists.
+  /// Scheduled, over MPI: how far an atom may move between two repartitions. A rank's part of PME's mesh reaches that
+  /// far beyond its atoms. Default: two cut-offs.
+  std::optional<double> farthest_move{};
 };
 
 }  // namespace sparticle

@@ -27,6 +27,10 @@ struct symmetric_tensor {
   double yz = 0;
 
   [[nodiscard]] SPARTICLE_HD double trace() const { return xx + yy + zz; }
+
+  SPARTICLE_HD symmetric_tensor& operator+=(const symmetric_tensor& other) {
+    return *this = {xx + other.xx, yy + other.yy, zz + other.zz, xy + other.xy, xz + other.xz, yz + other.yz};
+  }
 };
 
 /// What one evaluation delivers. What is left out costs nothing.

@@ -25,15 +25,19 @@ struct list_settings {
   bool checked;
   double outer;
   double inner;
+  double farthest_move;
   list_age lifetime{};  ///< Zeros for a checked list.
 
   list_settings(const list_options& options, double cutoff)
       : checked{options.lifetime == list_lifetime::checked},
         outer{options.outer_buffer.value_or(std::max(0.2 * cutoff, options.inner_buffer.value_or(0)))},
-        inner{options.inner_buffer.value_or(0.3 * outer)} {
+        inner{options.inner_buffer.value_or(0.3 * outer)},
+        farthest_move{checked ? outer / 2 : options.farthest_move.value_or(2 * cutoff)} {
     require(is_finite(outer) && is_finite(inner) && inner >= 0 && inner <= outer, "the list's inner buffer is ", inner,
             " and its outer buffer ", outer, "; they must be finite, with 0 <= inner <= outer");
     if (checked) return;
+    require(is_finite(farthest_move) && farthest_move >= 0, "the list's farthest_move is ", farthest_move,
+            "; it must be finite and 0 or more");
     lifetime = {options.rebuild_interval, two_lists() ? options.prune_interval : options.rebuild_interval};
     require(lifetime.rebuild > 0, "a scheduled list's rebuild_interval is ", lifetime.rebuild,
             "; it must be 1 or more");

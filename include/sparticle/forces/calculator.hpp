@@ -25,6 +25,7 @@ struct compute_options {
   atom_frame frame{};  ///< For added terms, if the positions have been wrapped or reordered.
   list_use use = list_use::counted;
   bool delivers = true;  ///< If not, the outputs are not written, and the forces wait in `terms().summed()`.
+  output_level least_level = output_level::forces;  ///< The terms compute this much, even if the outputs need less.
 };
 
 namespace detail {
@@ -60,7 +61,7 @@ graph_key key_of(input_vectors<Space> positions, const force_outputs<Space>& out
           outputs.add,
           outputs.energies,
           options.delivers,
-          static_cast<std::uint64_t>(options.use)};
+          static_cast<std::uint64_t>(options.use) << 8 | static_cast<std::uint64_t>(options.least_level)};
 }
 
 }  // namespace detail
@@ -322,7 +323,7 @@ template <real T, executor Executor>
 void calculator<T, Executor>::evaluate(input_vectors<space> positions, const force_outputs<space>& outputs,
                                        const compute_options& options, detail::stage_clock<Executor>* clock) {
   const detail::trace_range range{executor(), "compute"};
-  const output_level level = detail::checked_level(outputs, size());
+  const output_level level = std::max(detail::checked_level(outputs, size()), options.least_level);
   terms_->prepare(level);
   const bool direct = !executor().capturing();
   const bool checks = schedule_.checked() && direct;

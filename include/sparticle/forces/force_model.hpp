@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sparticle/evaluation/evaluator.hpp>
+#include <sparticle/pme/mesh_link.hpp>
 #include <sparticle/pme/mesh_watch.hpp>
 
 namespace sparticle {
@@ -15,9 +16,9 @@ struct term_selection {
   bool pairs = true;                           ///< With the special pairs, the self term and the tail.
   bool mesh = true;                            ///< That of the charges, and that of dispersion.
   std::optional<pme_parameters> parameters{};  ///< If given, they replace those of the model, or its tolerance.
-  int earlier_choices = 0;                     ///< How often PME's parameters have been chosen for this system before.
-  bool within_cutoff = false;       ///< Whether a Coulomb cut-off that is chosen must not exceed the model's.
-  double earlier_cutoff = 0;        ///< The one that was chosen before, and that stays. 0 if there is none.
+  double grid_shift = 0;                       ///< Moves the grid of those parameters, as a `mesh_trial` does.
+  mesh_link* coulomb_link = nullptr;           ///< For meshes that several ranks share.
+  mesh_link* dispersion_link = nullptr;
   vec3<bool> cut{};                 ///< For a domain: the axes along which ghosts stand in for the images,
   std::vector<int> whole_counts{};  ///< and how many atoms of each type the whole system has.
 };
@@ -36,6 +37,9 @@ struct force_model {
 
   /// Adds the selected terms to an evaluator, and returns the watch over the mesh's parameters if there is one.
   std::function<mesh_watch<T, Executor>*(evaluator<T, Executor>&, const term_selection&)> add_terms{};
+
+  /// Finds PME's parameters, for an owner of several calculators that makes the trials itself.
+  std::function<detail::mesh_choice(const detail::mesh_task&, const detail::trial_forces<T>&)> choose_mesh{};
 };
 
 }  // namespace sparticle

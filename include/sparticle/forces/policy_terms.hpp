@@ -44,15 +44,9 @@ mesh_watch<T, Executor>* add_mesh(evaluator<T, Executor>& terms, const term_sele
   pme_options options = policy.options();
   if (part.parameters) options.parameters = part.parameters;
   if (options.parameters && options.parameters->cutoff > 0) options.cutoff = options.parameters->cutoff;
-  cutoff_freedom freedom = policy.freedom();
-  if (part.within_cutoff) freedom.longest = 1;
-  if (part.earlier_cutoff > 0) {
-    options.cutoff = part.earlier_cutoff;
-    freedom.van_der_waals_cutoff = 0;
-  }
-  const auto mesh =
-      std::make_shared<mesh_term<Executor, Pme, Summation>>(terms, Pme{options, freedom}, std::move(tell_pairs));
-  mesh->watch().forget(part.earlier_choices);
+  const auto mesh = std::make_shared<mesh_term<Executor, Pme, Summation>>(terms, Pme{options, policy.freedom()},
+                                                                          std::move(tell_pairs), part.coulomb_link);
+  mesh->watch().shift_grid(part.grid_shift);
   terms.add(mesh);
   return &mesh->watch();
 }
@@ -107,7 +101,12 @@ template <real T, executor Executor, class Coulomb>
 force_model<T, Executor> outline(const Coulomb& coulomb) {
   force_model<T, Executor> model{coulomb.cutoff()};
   if constexpr (requires { coulomb.geometry(); }) model.tip4p = coulomb.geometry();
-  if constexpr (requires { charges_of(coulomb).options().parameters; }) model.mesh = charges_of(coulomb).options();
+  if constexpr (requires { charges_of(coulomb).options().parameters; }) {
+    model.mesh = charges_of(coulomb).options();
+    model.choose_mesh = [policy = charges_of(coulomb)](const mesh_task& task, const trial_forces<T>& forces_with) {
+      return choose_mesh(policy, task, rates_of<Executor>, forces_with);
+    };
+  }
   return model;
 }
 
@@ -146,7 +145,7 @@ template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb =
     }
     if constexpr (detail::has_mesh<Model>) {
       using mesh_type = typename Model::template mesh_type<Executor, Summation>;
-      if (part.mesh) terms.add(std::make_shared<mesh_type>(terms.system(), van_der_waals));
+      if (part.mesh) terms.add(std::make_shared<mesh_type>(terms.system(), van_der_waals, part.dispersion_link));
     }
     return detail::add_charges<Summation>(terms, part, van_der_waals, coulomb);
   };

@@ -71,6 +71,14 @@ struct follow_dispersion_box {
   }
 };
 
+struct look_up_root {
+  const int* types;
+  const double* by_type;
+  double* by_atom;
+
+  SPARTICLE_HD void operator()(std::size_t atom) const { by_atom[atom] = by_type[types[atom]]; }
+};
+
 /// Adds an atom's results from the mesh, less what it sees of itself there.
 template <real T>
 struct add_dispersion {
@@ -100,31 +108,31 @@ class dispersion_term : detail::pinned {
   using T = typename Model::potential_type::value_type;
 
  public:
-  /// `system` must outlive the term.
-  dispersion_term(system_state<T, Executor>& system, Model model)
+  /// `system` and `link` must outlive the term. With a link, the term has only one rank's atoms.
+  dispersion_term(system_state<T, Executor>& system, Model model, mesh_link* link)
       : system_{system},
         model_{std::move(model)},
         grids_{model_.tolerance()},
         roots_{system.executor()},
-        pipeline_{system, detail::farthest_position * model_.cutoff()} {
+        pipeline_{system, detail::farthest_position * model_.cutoff(), link} {
     system.shared_force_error = model_.tolerance();
   }
 
   [[nodiscard]] term_traits traits() const {
     return {.recordable = pipeline_.recordable(),
             .stage = "dispersion mesh",
-            .stream = term_stream::filler,
+            .stream = pipeline_.link() != nullptr ? term_stream::main : term_stream::filler,
             .internal = true};
   }
 
-  static void check(const topology_view<typename Executor::space>& atoms) {
-    detail::require_whole(atoms, "PME for dispersion");
+  void check(const topology_view<typename Executor::space>& atoms) const {
+    if (pipeline_.link() == nullptr) detail::require_whole(atoms, "PME for dispersion");
   }
 
   void check(const box& cell) const {
     detail::require(cell.periodic() == vec3<bool>{true, true, true},
                     "PME for dispersion needs a box that is periodic along all three axes");
-    static_cast<void>(grids_.choose(cell, model_.beta(), system_.size(), detail::rates_of<Executor>));
+    static_cast<void>(best_for(cell));
   }
 
   void set_topology(const Executor& /*executor*/, const topology_view<typename Executor::space>& /*atoms*/) {
@@ -147,10 +155,10 @@ class dispersion_term : detail::pinned {
 
   void follow_box(const box& known) {
     if (!system_.box_is_unseen) {
-      const pme_parameters best = grids_.choose(known, model_.beta(), system_.size(), detail::rates_of<Executor>);
+      const pme_parameters best = best_for(known);
       if (!pipeline_.configured() || stale_ || detail::widest_spacing(known, parameters_.grid) > widest() ||
           detail::point_count(best.grid) < 0.6 * detail::point_count(parameters_.grid))
-        configure(best, known);
+        configure(best);
     }
     for_each(executor(), 1,
              detail::follow_dispersion_box<T>{system_.status.gate(), system_.cell.data(), pipeline_.geometry()});
@@ -175,24 +183,30 @@ class dispersion_term : detail::pinned {
   [[nodiscard]] detail::dispersion_split<T> split() const { return {static_cast<T>(model_.beta())}; }
   [[nodiscard]] double widest() const { return grids_.widest(parameters_.order, model_.beta()); }
 
-  void configure(const pme_parameters& chosen, const box& cell) {
+  [[nodiscard]] pme_parameters best_for(const box& cell) const {
+    const std::size_t atoms = pipeline_.link() != nullptr ? pipeline_.link()->whole_size() : system_.size();
+    return grids_.choose(cell, model_.beta(), atoms, detail::rates_of<Executor>);
+  }
+
+  void configure(const pme_parameters& chosen) {
     system_.status.advance();
-    pipeline_.configure(chosen.grid, chosen.order, 0, cell.volume());
+    pipeline_.configure(chosen.grid, chosen.order, 0, 0);
     parameters_ = chosen;
     stale_ = false;
   }
 
   /// Takes the coefficients of the system's atoms, and sets the mesh up for them. Waits.
   void start_afresh() {
-    std::vector<double> roots;
-    roots.reserve(system_.size());
-    for (const int type : to_vector(executor(), system_.types)) roots.push_back(model_.dispersion_root(type));
-    const auto copied = to_buffer(executor(), roots);
-    roots_.reset(system_.status, roots.size(), copied);
+    std::vector<double> by_type(model_.type_count());
+    for (int type = 0; type < model_.type_count(); ++type) by_type[type] = model_.dispersion_root(type);
+    const auto table = to_buffer(executor(), by_type);
+    auto roots = executor().template allocate<double>(system_.size());
+    for_each(executor(), roots.size(), detail::look_up_root{system_.types.data(), table.data(), roots.data()});
+    roots_.reset(system_.status, roots.size(), roots);
     stale_ = true;
     if (!system_.known_box) return;
     const box known = *system_.known_box;
-    configure(grids_.choose(known, model_.beta(), system_.size(), detail::rates_of<Executor>), known);
+    configure(best_for(known));
     follow_box(known);
   }
 

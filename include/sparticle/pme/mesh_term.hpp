@@ -23,14 +23,15 @@ class mesh_term : detail::pinned {
 
  public:
   /// `terms` is the evaluator that the term will be added to. The pairs need the same split as the mesh, so each new
-  /// set of parameters is also given to `tell_pairs`, unless that is empty.
+  /// set of parameters is also given to `tell_pairs`, unless that is empty. With a `link`, the term has only one rank's
+  /// atoms.
   mesh_term(evaluator<T, Executor>& terms, const Pme& policy,
-            std::function<void(const pme_parameters&)> tell_pairs = {})
+            std::function<void(const pme_parameters&)> tell_pairs = {}, mesh_link* link = nullptr)
       : system_{terms.system()},
         policy_{policy},
         tell_pairs_{std::move(tell_pairs)},
         parameters_{policy.options().parameters.value_or(pme_parameters{})},
-        pipeline_{system_, detail::farthest_position * policy.cutoff()},
+        pipeline_{system_, detail::farthest_position * policy.cutoff(), link},
         moments_{executor().template allocate<detail::slab_moments>(1)},
         watch_{terms, policy.options(),
                [this](const detail::mesh_trial& trial) { configure(trial.parameters, trial.grid_shift); },
@@ -42,10 +43,11 @@ class mesh_term : detail::pinned {
     return {.recordable = pipeline_.recordable() && !watch_.owes_review(),
             .stage = nullptr,
             .at_charge_sites = true,
-            .stream = term_stream::urgent};
+            .stream = pipeline_.link() != nullptr ? term_stream::main : term_stream::urgent};
   }
 
-  static void check(const topology_view<space>& atoms) {
+  void check(const topology_view<space>& atoms) const {
+    if (pipeline_.link() != nullptr) return;
     detail::require_whole(atoms, "PME", "; use ewald for the pairs and a mesh_calculator for the rest");
   }
 
@@ -75,12 +77,12 @@ class mesh_term : detail::pinned {
   void evaluate(const term_input<T, Executor>& input, const term_output<T, Executor>& output) {
     const auto corrections = corrections_at(input.atoms.positions);
     energy_terms* const energies = output.energies;
-    if (energies != nullptr || corrections.slab) {
-      run_pass(input.executor, system_.size(), detail::find_moments<T, space>{{}, corrections, energies},
-               input.scratch);
-    }
+    const bool sums = energies != nullptr || corrections.slab;
+    if (sums) run_pass(input.executor, system_.size(), detail::find_moments<T, space>{{}, corrections}, input.scratch);
     pipeline_.run(input, system_.charges.view(), green(), energies != nullptr ? &energies->coulomb_mesh : nullptr,
-                  energies != nullptr ? &energies->virial : nullptr);
+                  energies != nullptr ? &energies->virial : nullptr, sums ? &moments_.data()->below : nullptr);
+    if (energies != nullptr && (pipeline_.link() == nullptr || pipeline_.link()->transforms()))
+      for_each(input.executor, 1, detail::report_corrections<T, space>{corrections, energies});
     if (input.level >= output_level::per_atom || corrections.slab) {
       for_each(input.executor, system_.size(),
                detail::correct_atom<T, space>{corrections, pipeline_.results(), input.virials});
@@ -109,8 +111,7 @@ class mesh_term : detail::pinned {
     if (tell_pairs_) tell_pairs_(parameters);
     parameters_ = parameters;
     split_ = {parameters.beta, parameters.cutoff > 0 ? parameters.cutoff : policy_.cutoff()};
-    pipeline_.configure(parameters.grid, parameters.order, grid_shift,
-                        system_.known_box ? detail::mesh_box(*system_.known_box, slab_factor()).volume() : 0);
+    pipeline_.configure(parameters.grid, parameters.order, grid_shift, slab_factor());
     if (system_.known_box) follow_box();
   }
 
@@ -123,7 +124,9 @@ class mesh_term : detail::pinned {
             policy_.coulomb_constant(),
             -split_.smooth(0.0).energy,
             -4 * detail::pi * split_.fourier(0.0).slope,
-            policy_.options().slab_factor.has_value()};
+            policy_.options().slab_factor.has_value(),
+            pipeline_.link() != nullptr,
+            pipeline_.link() != nullptr ? pipeline_.link()->middle() : vec3<double>{}};
   }
 
   [[nodiscard]] detail::coulomb_green<T, split_type> green() const {

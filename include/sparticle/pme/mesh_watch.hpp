@@ -47,14 +47,16 @@ class mesh_watch {
   [[nodiscard]] bool settled() const noexcept { return ready_ && !(choice_ && (changed_ || charges_in_graph_)); }
   [[nodiscard]] bool fits(const box& cell) const { return !choice_ || choice_->fits(cell); }
 
-  /// Drops the choice. The next is made as if `earlier` ones had been made for this system.
-  void forget(int earlier = 0) {
+  /// Drops the choice. The next is made as if it were the first.
+  void forget() {
     withdraw_verdict();
     choice_.reset();
-    choices_ = earlier;
-    rearrangements_ = 0;
+    choices_ = rearrangements_ = 0;
     ready_ = false;
   }
+
+  /// Moves the grid of given parameters by so many spacings along each axis, for another owner's trial.
+  void shift_grid(double spacings) noexcept { grid_shift_ = spacings; }
 
   void note_topology() noexcept {
     ready_ = has_forces_ = false;
@@ -98,7 +100,7 @@ class mesh_watch {
   bool prepare() {
     if (ready_) return false;
     if (const std::optional<pme_parameters> known = parameters()) {
-      use({*known});
+      use({.parameters = *known, .grid_shift = grid_shift_});
       ready_ = true;
     } else {
       choose();
@@ -237,6 +239,7 @@ class mesh_watch {
   tuner_type tune_;
   std::optional<detail::mesh_choice> choice_;
   double reviewed_growth_ = 1;
+  double grid_shift_ = 0;
   int choices_ = 0;
   int rearrangements_ = 0;
   unsigned calls_ = 0;  ///< With checked lists, since the choice.

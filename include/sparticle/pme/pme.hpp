@@ -20,8 +20,7 @@ namespace detail {
 /// What an `automatic_pme` leaves to the `pme` that stands for it.
 struct cutoff_freedom {
   bool automatic = false;           ///< The parameters then name the cut-off.
-  double van_der_waals_cutoff = 0;  ///< 0 unless the Coulomb cut-off is to be chosen,
-  double longest = 2;               ///< and then how many times as long it may be.
+  double van_der_waals_cutoff = 0;  ///< 0 unless the Coulomb cut-off is to be chosen.
 };
 
 /// The Coulomb cut-off over the van der Waals one that is tried first. It is the fastest in water.

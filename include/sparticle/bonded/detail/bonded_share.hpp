@@ -6,7 +6,7 @@
 
 #include <sparticle/bonded/detail/bonded_loop.hpp>
 #include <sparticle/bonded/detail/lean_loop.hpp>
-#include <sparticle/evaluation/domain_atoms.hpp>
+#include <sparticle/evaluation/detail/domain_atoms.hpp>
 
 namespace sparticle::detail {
 
@@ -29,26 +29,47 @@ struct bonded_share {
   }
 };
 
-/// The call is collective, and waits.
-template <real T, executor Executor>
-domain_parts<bonded_share<T>> share_of(const bonded_loop<T>& whole, domain_atoms<T, Executor>& atoms) {
-  domain_parts<bonded_share<T>> parts;
-  const auto take = [&](auto run, const std::vector<int>& offsets, const char* kind) {
-    auto found = atoms.share((whole.*run).interactions, (whole.*run).count, offsets, kind);
-    parts.local.append(run, std::move(found.local));
-    parts.nonlocal.append(run, std::move(found.nonlocal));
-  };
+/// Calls `visit(run, offsets, kind)` for each kind of term, with the offsets of its atoms.
+template <real T, class Visit>
+void each_bonded_kind(const Visit& visit) {
   using loop = bonded_loop<T>;
-  take(&loop::cmap, atoms.leading(5), "CMAP term");
-  take(&loop::torsions, atoms.leading(4), "torsion");
-  take(&loop::ryckaert_bellemans, atoms.leading(4), "torsion");
-  take(&loop::impropers, atoms.leading(4), "harmonic improper");
-  take(&loop::angles, atoms.leading(3), "bond angle");
-  take(&loop::springs, atoms.leading(2), "bond");
-  take(&loop::restraints, {offsetof(restraint_interaction<T>, atom)}, "restraint");
-  take(&loop::pairs, atoms.leading(2), "pair");
-  parts.local.loop.anchor_box = whole.anchor_box;
-  return parts;
+  visit(&loop::cmap, leading_atoms(5), "CMAP term");
+  visit(&loop::torsions, leading_atoms(4), "torsion");
+  visit(&loop::ryckaert_bellemans, leading_atoms(4), "torsion");
+  visit(&loop::impropers, leading_atoms(4), "harmonic improper");
+  visit(&loop::angles, leading_atoms(3), "bond angle");
+  visit(&loop::springs, leading_atoms(2), "bond");
+  visit(&loop::restraints, std::vector{offsetof(restraint_interaction<T>, atom)}, "restraint");
+  visit(&loop::pairs, leading_atoms(2), "pair");
 }
+
+/// Takes a domain's share of the molecules' bonded terms. Its calls are collective, and wait.
+template <real T, executor Executor>
+class bonded_index {
+ public:
+  bonded_index(const bonded_loop<T>& whole, const domain_atoms<T, Executor>& atoms) {
+    each_bonded_kind<T>([&](auto run, const std::vector<std::size_t>& offsets, const char* kind) {
+      kinds_.push_back(atoms.index((whole.*run).interactions, (whole.*run).count, offsets, kind));
+      require(kinds_.back().all.atoms > 1 || kinds_.back().whole_count <= (whole.*run).count,
+              "a restraint has one anchor, so its molecule must have a count of 1");
+    });
+  }
+
+  [[nodiscard]] domain_parts<bonded_share<T>> share(const bonded_loop<T>& whole,
+                                                    domain_atoms<T, Executor>& atoms) const {
+    domain_parts<bonded_share<T>> parts;
+    auto index = kinds_.begin();
+    each_bonded_kind<T>([&]<class Interaction>(interaction_run<Interaction> bonded_loop<T>::* run, const auto&...) {
+      auto found = atoms.template share<Interaction>(*index++);
+      parts.local.append(run, std::move(found.local));
+      parts.nonlocal.append(run, std::move(found.nonlocal));
+    });
+    parts.local.loop.anchor_box = whole.anchor_box;
+    return parts;
+  }
+
+ private:
+  std::vector<entry_index<Executor>> kinds_;
+};
 
 }  // namespace sparticle::detail

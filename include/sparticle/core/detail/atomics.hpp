@@ -32,6 +32,14 @@ SPARTICLE_DETAIL_INLINE T atomic_add(T* target, T value) {
 #endif
 }
 
+SPARTICLE_DETAIL_INLINE int atomic_exchange(int* target, int value) {
+#if defined(__CUDA_ARCH__)
+  return atomicExch(target, value);
+#else
+  return std::atomic_ref<int>{*target}.exchange(value, std::memory_order_relaxed);
+#endif
+}
+
 SPARTICLE_DETAIL_INLINE void atomic_or(unsigned* target, unsigned bits) {
 #if defined(__CUDA_ARCH__)
   if ((bits & ~*static_cast<volatile unsigned*>(target)) != 0) atomicOr(target, bits);

@@ -8,13 +8,14 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include <sparticle/core/detail/pass.hpp>
 #include <sparticle/core/math.hpp>
 #include <sparticle/core/view.hpp>
 #include <sparticle/distributed/detail/network.hpp>
-#include <sparticle/particles/topology.hpp>
+#include <sparticle/particles/repeated_topology.hpp>
 #if defined(__CUDACC__)
 #include <sparticle/core/detail/pass.cuh>
 #endif
@@ -28,46 +29,59 @@ SPARTICLE_HD inline std::uint64_t hash_of(std::int64_t number) {
 
 /// Adds up two pieces of each id's hash. They are short enough for the sums to be exact.
 struct add_hashes : pass<2> {
-  const std::int64_t* ids;  ///< Null for all numbers from 0 on.
+  const std::int64_t* ids;  ///< Null for all numbers from `first` on.
+  std::size_t first = 0;
 
   SPARTICLE_HD void operator()(std::size_t atom, totals& sums) const {
-    const std::uint64_t hash = hash_of(ids != nullptr ? ids[atom] : static_cast<std::int64_t>(atom));
-    sums[0] += static_cast<double>(hash & 0xffffff);
-    sums[1] += static_cast<double>(hash >> 40);
+    const std::uint64_t hash = hash_of(ids != nullptr ? ids[atom] : static_cast<std::int64_t>(first + atom));
+    sums[0] += static_cast<double>(hash & 0x3fffff);
+    sums[1] += static_cast<double>(hash >> 42);
   }
 };
 
 /// Checks that each id is on exactly one rank.
 class census {
  public:
-  explicit census(std::size_t total)
-      : total_{total}, expected_{totals_of(host_executor{}, total, add_hashes{{}, nullptr})} {}
+  census(network& ranks, std::size_t total) : total_{total} {
+    const std::size_t first = total * ranks.rank() / ranks.size();
+    const auto own =
+        totals_of(host_executor{}, total * (ranks.rank() + 1) / ranks.size() - first, add_hashes{{}, nullptr, first});
+    expected_ = ranks.reduce<double>({own[0], own[1]}, MPI_SUM);
+  }
 
-  /// Takes this rank's ids, which must all exist. Waits for the executor.
-  template <executor Executor>
-  void count(network& ranks, const Executor& executor, view<const std::int64_t, typename Executor::space> own) const {
-    const auto sums = totals_of(executor, own.size(), add_hashes{{}, own.data()});
-    if (ranks.reduce<double>({sums[0], sums[1]}, MPI_SUM) == std::vector{expected_[0], expected_[1]}) return;
+  /// Takes this rank's ids, which must all exist. `meanwhile` runs once their sums are queued, which saves a wait.
+  /// Waits for the executor.
+  template <executor Executor, class Work>
+  void count(network& ranks, const Executor& executor, view<const std::int64_t, typename Executor::space> own,
+             const Work& meanwhile) const {
+    pass_memory<Executor> memory{executor, own.size(), add_hashes::count};
+    const auto* const totals = memory.sum(executor, own.size(), add_hashes{{}, own.data()});
+    meanwhile();
+    const auto sums = fetch(executor, totals);
+    if (ranks.reduce<double>({sums[0], sums[1]}, MPI_SUM) == expected_) return;
     std::vector<std::uint64_t> times(total_);
     for (const std::int64_t id : to_vector(executor, own)) ++times[id];
     times = ranks.reduce(std::move(times), MPI_SUM);
     const auto wrong = std::find_if(times.begin(), times.end(), [](std::uint64_t found) { return found != 1; });
     if (wrong == times.end()) return;
-    throw invalid_argument{
-        text("the ranks have ", *wrong, " atoms with the id ", wrong - times.begin(), "; each id must stand once")};
+    throw invalid_argument{text("the ranks have ", *wrong, " atoms with the id ", wrong - times.begin(),
+                                "; each id must stand once. They have ",
+                                std::accumulate(times.begin(), times.end(), std::uint64_t{0}),
+                                " atoms in all, and the topology has ", total_)};
   }
 
  private:
   std::size_t total_;
-  add_hashes::totals expected_;
+  std::vector<double> expected_;
 };
 
-/// A hash of a topology that has been checked, by which ranks can tell whether they have the same one.
-inline std::uint64_t fingerprint(const topology& atoms) {
+/// A hash of a topology that is `in_order`, by which ranks can tell whether they have the same one.
+inline std::uint64_t fingerprint(const topology& atoms, const std::vector<molecule_kind>& kinds) {
   std::uint64_t print = atoms.size();
   const auto mix = [&](auto... numbers) {
     ((print = 31 * print + hash_of(std::bit_cast<std::int64_t>(numbers + 0.0))), ...);
   };
+  for (const auto& [size, count] : kinds) mix(static_cast<double>(size), static_cast<double>(count));
   for (const int type : atoms.types) mix(type);
   for (const double charge : atoms.charges) mix(charge);
   for (const auto& [i, j] : atoms.exclusions) mix(i, j);

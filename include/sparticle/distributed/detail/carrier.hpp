@@ -34,7 +34,7 @@ class carrier : pinned {
 
   virtual ~carrier() = default;
 
-  /// Takes new sizes and addresses of the messages, for the same peers. The stream must be idle.
+  /// Takes new sizes and addresses of the messages, for the same peers. Queued work may still use the old ones.
   virtual void connect(const mailbox& outgoing, const mailbox& incoming) = 0;
 
   /// Takes the outgoing messages back from the peers, so that work that is queued after this call may overwrite them.
@@ -109,6 +109,13 @@ class carriers<host_executor> {
   }
 
   [[nodiscard]] static transport to(int /*peer*/) { return transport::direct_mpi; }
+
+  /// Runs `work`. A GPU's ranks may have to take turns at that.
+  static void in_turn(const auto& work) { work(); }
+
+  /// A guess in bytes a microsecond, for the choice of PME's parameters.
+  [[nodiscard]] static double bandwidth(int /*peer*/) { return 5e3; }
+
   [[nodiscard]] static std::shared_ptr<std::byte> allocate(std::size_t bytes) {
     return share(host_executor{}.allocate<std::byte>(bytes));
   }

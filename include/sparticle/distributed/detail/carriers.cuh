@@ -7,10 +7,13 @@
 #include <mpi-ext.h>
 #endif
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <sparticle/core/cuda_executor.cuh>
 #include <sparticle/core/memory.cuh>
@@ -28,8 +31,8 @@ class staged_carrier final : public carrier {
   ~staged_carrier() override { cudaStreamSynchronize(stream_.stream()); }
 
   void connect(const mailbox& outgoing, const mailbox& incoming) override {
-    outgoing_.mirror(outgoing);
-    incoming_.mirror(incoming);
+    outgoing_.mirror(stream_, outgoing);
+    incoming_.mirror(stream_, incoming);
     between_hosts_.connect(outgoing_.pinned, incoming_.pinned);
   }
 
@@ -56,9 +59,10 @@ class staged_carrier final : public carrier {
     mailbox pinned;
     std::size_t capacity = 0;
 
-    void mirror(const mailbox& given) {
+    void mirror(const cuda_executor& stream, const mailbox& given) {
       const std::size_t bytes = given.messages.empty() ? 0 : given.messages.back().offset + given.messages.back().bytes;
       if (bytes > capacity) {
+        stream.synchronize();
         pinned.memory = share(allocate_pinned<std::byte>(bytes + bytes / 4));
         capacity = bytes + bytes / 4;
       }
@@ -110,12 +114,25 @@ class carriers<cuda_executor> {
       require(ranks.shares_node(peer), "the ipc transport needs all ranks on one node, but ranks ", ranks.rank(),
               " and ", peer, " are on two");
     }
+    find_sharers();
     if (wanted != transport::automatic) return;
     far_ = ranks.any(!aware.value_or(false) || mpi_has_cuda_switched_off()) ? transport::staged : transport::direct_mpi;
     near_ = ipc_works() ? transport::ipc : far_;
   }
 
   [[nodiscard]] transport to(int peer) const { return ranks_->shares_node(peer) ? near_ : far_; }
+
+  /// Runs `work`, which must wait for its kernels and for no other rank. Ranks that share a GPU take turns, since the
+  /// card would otherwise switch between them at each of their waits. That takes about 0.15 ms on an H100. The call is
+  /// collective.
+  void in_turn(const auto& work) const {
+    static_cast<void>(ranks_->exchange<char>({}, {}, before_));
+    work();
+    static_cast<void>(ranks_->exchange(std::vector<std::vector<char>>(after_.size()), after_, {}));
+  }
+
+  /// A guess in bytes a microsecond, for the choice of PME's parameters. It takes IPC to run over NVLink.
+  [[nodiscard]] double bandwidth(int peer) const { return to(peer) == transport::ipc ? 300e3 : 25e3; }
 
   /// Allocates memory for messages. IPC can share only what `cudaMalloc` gave, and shares it in whole blocks of 2 MiB.
   [[nodiscard]] static std::shared_ptr<std::byte> allocate(std::size_t bytes) {
@@ -130,6 +147,18 @@ class carriers<cuda_executor> {
   }
 
  private:
+  void find_sharers() {
+    cudaDeviceProp device{};
+    check(cudaGetDeviceProperties(&device, result_of("find the current GPU", cudaGetDevice)), "identify the GPU");
+    using uuid = std::array<char, sizeof(device.uuid)>;
+    const std::vector<uuid> all = ranks_->gather_everywhere(std::bit_cast<uuid>(device.uuid));
+    for (int peer = 0; peer < ranks_->size(); ++peer) {
+      if (all[peer] != all[ranks_->rank()]) continue;
+      if (peer < ranks_->rank()) before_ = {peer};
+      if (peer > ranks_->rank() && after_.empty()) after_ = {peer};
+    }
+  }
+
   /// Has each rank try IPC with all others on its node, and says whether that worked everywhere. IPC fails between GPUs
   /// with no peer access, and in some containers.
   [[nodiscard]] bool ipc_works() const {
@@ -165,6 +194,8 @@ class carriers<cuda_executor> {
   network* ranks_;
   transport near_;
   transport far_;
+  std::vector<int> before_;  ///< The nearest ranks on the same GPU: one or none on each side.
+  std::vector<int> after_;
 };
 
 }  // namespace sparticle::detail

@@ -51,14 +51,21 @@ class channel {
 
   [[nodiscard]] const peers& route() const noexcept { return peers_; }
 
-  /// Makes room for messages of so many atoms, each with the fields that `fields` has. Waits for the stream and the
-  /// peers.
+  /// Makes room for messages of so many atoms, each with the fields that `fields` has.
   template <class View>
-  void resize(View fields, const std::vector<std::size_t>& outgoing, const std::vector<std::size_t>& incoming) {
+  void resize(View fields, std::vector<std::size_t> outgoing, std::vector<std::size_t> incoming) {
+    for (auto* const counts : {&outgoing, &incoming}) {
+      for (std::size_t& count : *counts) count = message_bytes(fields, count);
+    }
+    resize(outgoing, incoming);
+  }
+
+  /// Makes room for messages of so many bytes, in multiples of 16. Waits for the peers, and for the stream if memory
+  /// must be replaced.
+  void resize(const std::vector<std::size_t>& outgoing, const std::vector<std::size_t>& incoming) {
     for (const auto& [kind, each] : carriers_) each->reclaim();
-    stream_.synchronize();
-    outgoing_.lay_out(stream_, fields, outgoing, peers_.to);
-    incoming_.lay_out(stream_, fields, incoming, peers_.from);
+    outgoing_.lay_out(stream_, outgoing, peers_.to);
+    incoming_.lay_out(stream_, incoming, peers_.from);
     for (const auto& entry : carriers_) {
       const auto its_share = [&](mailbox all) {
         std::erase_if(all.messages,
@@ -94,23 +101,37 @@ class channel {
     return {incoming_.all.memory.get(), incoming_.bytes};
   }
 
+  /// `begin` and `finish`, for a round with nothing to do meanwhile. It first waits for the packing, so that no peer's
+  /// GPU has to. Where ranks share a GPU, such a wait would hold the card for a whole time slice.
+  view<const std::byte, space> trade() {
+    stream_.synchronize();
+    begin();
+    return finish();
+  }
+
+  /// What a round sends to other ranks.
+  [[nodiscard]] std::size_t bytes_sent() const {
+    std::size_t bytes = 0;
+    for (const message& one : outgoing_.all.messages) bytes += one.peer != rank_ ? one.bytes : 0;
+    return bytes;
+  }
+
  private:
   struct side {
     mailbox all;
     std::size_t bytes = 0;
     std::size_t capacity = 0;
 
-    template <class View>
-    void lay_out(const Executor& stream, View fields, const std::vector<std::size_t>& counts,
-                 const std::vector<int>& ranks) {
+    void lay_out(const Executor& stream, const std::vector<std::size_t>& sizes, const std::vector<int>& ranks) {
       all.messages.clear();
       bytes = 0;
       for (std::size_t k = 0; k < ranks.size(); ++k) {
-        all.messages.push_back({ranks[k], bytes, message_bytes(fields, counts[k])});
+        all.messages.push_back({ranks[k], bytes, sizes[k]});
         bytes += all.messages.back().bytes;
       }
       if (ranks.empty() || bytes < capacity) return;
       const std::size_t larger = bytes + bytes / 4 + 4096;
+      stream.synchronize();
       all.memory = carriers<Executor>::allocate(larger);
       capacity = larger;
       stream.zero_bytes(all.memory.get(), larger);  // Packing leaves the padding alone, and it is sent too.

@@ -6,14 +6,15 @@
 #include <memory>
 #include <vector>
 
-#include <sparticle/evaluation/domain_atoms.hpp>
+#include <sparticle/evaluation/detail/domain_atoms.hpp>
 #include <sparticle/forces/calculator.hpp>
 
 namespace sparticle::detail {
 
 /// A term among several atoms, which can give a domain its share.
 template <class Term, class T, class Executor>
-concept divisible_term = requires(const Term& term, domain_atoms<T, Executor>& atoms) { term.share(atoms); };
+concept divisible_term =
+    requires(const Term& term, domain_atoms<T, Executor>& atoms) { term.share(term.index(atoms), atoms); };
 
 /// Stands in a calculator for whatever share of a term the domain has at present.
 template <class Share>
@@ -32,15 +33,17 @@ class domain_terms {
  public:
   /// Adds a term that acts on each owned atom by itself.
   template <class Term>
-  void add(const Term& term) {
+  void add(const Term& term, domain_atoms<T, Executor>& /*atoms*/) {
     note(term);
     adders_.local.push_back([term](calculator_type& to) { to.add_term(term); });
   }
 
+  /// The call is collective.
   template <divisible_term<T, Executor> Term>
-  void add(const Term& term) {
+  void add(const Term& term, domain_atoms<T, Executor>& atoms) {
+    const auto index = std::make_shared<const decltype(term.index(atoms))>(term.index(atoms));
     note(term);
-    using parts_type = decltype(term.share(std::declval<domain_atoms<T, Executor>&>()));
+    using parts_type = decltype(term.share(*index, atoms));
     using share_type = decltype(parts_type::local);
     const auto parts = std::make_shared<parts_type>();
     const auto adder = [&](const share_type& part) {
@@ -50,8 +53,9 @@ class domain_terms {
     };
     adders_.local.push_back(adder(parts->local));
     adders_.nonlocal.push_back(adder(parts->nonlocal));
-    sharers_.push_back([term, parts](domain_atoms<T, Executor>* atoms) {
-      *parts = atoms != nullptr ? term.share(*atoms) : parts_type{};
+    sharers_.push_back([term, index, parts](domain_atoms<T, Executor>& present) {
+      *parts = {};
+      *parts = term.share(*index, present);
     });
   }
 
@@ -60,13 +64,14 @@ class domain_terms {
     for (const auto& add : scope == pair_scope::local ? adders_.local : adders_.nonlocal) add(to);
   }
 
-  /// Takes the domain's share of each term, or with null leaves it none. No calculator may be at work, or have a graph
-  /// of its present topology. With atoms, the call is collective.
-  void share(domain_atoms<T, Executor>* atoms) const {
+  /// Takes the domain's share of each term. No calculator may be at work, or have a graph
+  /// of its present topology. The call is collective.
+  void share(domain_atoms<T, Executor>& atoms) const {
     for (const auto& each : sharers_) each(atoms);
   }
 
   [[nodiscard]] bool empty() const noexcept { return adders_.local.empty(); }
+  [[nodiscard]] bool has_nonlocal() const noexcept { return !adders_.nonlocal.empty(); }
 
   /// Whether the forces may push or turn the system as a whole.
   [[nodiscard]] bool may_push() const noexcept { return may_push_; }
@@ -75,7 +80,7 @@ class domain_terms {
   void note(const auto& term) { may_push_ = may_push_ || !traits_of(term).internal; }
 
   domain_parts<std::vector<std::function<void(calculator_type&)>>> adders_;
-  std::vector<std::function<void(domain_atoms<T, Executor>*)>> sharers_;
+  std::vector<std::function<void(domain_atoms<T, Executor>&)>> sharers_;
   bool may_push_ = false;
 };
 

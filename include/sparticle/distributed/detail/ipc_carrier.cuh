@@ -70,6 +70,8 @@ class ipc_carrier final : public carrier {
   }
 
   void connect(const mailbox& outgoing, const mailbox& incoming) override {
+    if (!packed_ && !outgoing.messages.empty()) packed_ = create_ipc_event();
+    if (!copied_ && !incoming.messages.empty()) copied_ = create_ipc_event();
     exchange_addresses(outgoing, incoming);
     exchange_event_handles(outgoing);  // The answer also says that the peer has closed the old outbox.
     outbox_ = outgoing.memory;
@@ -154,7 +156,10 @@ class ipc_carrier final : public carrier {
       const address& there = (*held)[k];
       source& from = sources_[one.peer];
       if (!from.packed) from.packed = import_event(there.packed);
-      if (from.identity != there.identity) from.outbox = import_memory(there.memory);
+      if (from.identity != there.identity) {
+        stream_.synchronize();
+        from.outbox = import_memory(there.memory);
+      }
       from.identity = there.identity;
       from.parts.push_back({there.offset, one.offset, one.bytes});
     }
@@ -162,7 +167,8 @@ class ipc_carrier final : public carrier {
 
   void exchange_event_handles(const mailbox& outgoing) {
     for (const message& one : outgoing.messages) readers_.try_emplace(one.peer);
-    const auto held = std::make_shared<std::vector<cudaIpcEventHandle_t>>(readers_.size() + 1, export_event(copied_));
+    const auto held = std::make_shared<std::vector<cudaIpcEventHandle_t>>(readers_.size() + 1);
+    if (copied_) held->back() = export_event(copied_);
     requests pending{held};
     cudaIpcEventHandle_t* next = held->data();
     for (const auto& [peer, copied] : readers_) ranks_.receive(pending, next++, sizeof(*next), peer, tag_ + answer_tag);
@@ -194,8 +200,8 @@ class ipc_carrier final : public carrier {
   cuda_executor stream_;
   int tag_;
   int exceptions_ = std::uncaught_exceptions();
-  shared_event packed_ = create_ipc_event();
-  shared_event copied_ = create_ipc_event();
+  shared_event packed_;  ///< Each is made only if it is needed, since the driver allows a limited number.
+  shared_event copied_;
   std::shared_ptr<std::byte> outbox_;
   std::shared_ptr<std::byte> inbox_;
   std::map<int, source> sources_;

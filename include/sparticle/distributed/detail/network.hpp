@@ -220,14 +220,17 @@ class network : pinned {
     return std::move(held->in);
   }
 
-  /// Gives `root` the values of all ranks. The other ranks get nothing.
+  /// Gives `root` the values of all ranks, one rank after the other. The other ranks get nothing.
   template <class T>
-  [[nodiscard]] std::vector<std::vector<T>> gather(std::vector<T> values, int root) {
+  [[nodiscard]] std::vector<T> gather(std::vector<T> values, int root) {
     std::vector<int> from;
     for (int other = 0; other < size_ && rank_ == root; ++other) from.push_back(other);
     std::vector<std::vector<T>> outgoing;
     outgoing.push_back(std::move(values));
-    return exchange(std::move(outgoing), {root}, from);
+    std::vector<T> all;
+    for (const std::vector<T>& some : exchange(std::move(outgoing), {root}, from))
+      all.insert(all.end(), some.begin(), some.end());
+    return all;
   }
 
  private:

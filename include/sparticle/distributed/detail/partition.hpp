@@ -2,17 +2,19 @@
 
 // Which atoms a rank owns, which ghosts it has, and the topology that goes with them.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include <sparticle/core/detail/side_stream.hpp>
 #include <sparticle/distributed/detail/audit.hpp>
 #include <sparticle/distributed/detail/balance.hpp>
 #include <sparticle/distributed/detail/halo.hpp>
 #include <sparticle/distributed/detail/migration.hpp>
+#include <sparticle/distributed/detail/moving_charges.hpp>
 #include <sparticle/distributed/detail/shared_topology.hpp>
 #include <sparticle/forces/force_model.hpp>
 
@@ -27,69 +29,129 @@ struct count_changes : pass<1> {
   }
 };
 
+/// Copies charges, and adds up their squares and their fourth powers.
+struct take_charge : pass<2> {
+  any_numbers<const void> from;
+  double* to;
+
+  SPARTICLE_HD void operator()(std::size_t atom, totals& sums) const {
+    const double charge = to[atom] = from.load(atom);
+    if (!is_finite(charge)) return;
+    sums[0] += square(charge);
+    sums[1] += square(square(charge));
+  }
+};
+
 template <executor Executor, real T>
-class partition {
+class partition : pinned {
   using space = typename Executor::space;
 
  public:
-  /// Checks that all ranks have the same topology, and so is collective. `grid` must outlive the partition.
-  partition(const Executor& main, const Executor& halo_stream, domain_grid& grid, const carriers<Executor>& choice,
-            const topology& whole, const force_model<T, Executor>& model)
+  /// Checks that all ranks have the same topology, and so is collective. `halo_stream` and `grid` must outlive the
+  /// partition.
+  partition(const Executor& main, const side_stream<Executor>& halo_stream, domain_grid& grid,
+            const carriers<Executor>& choice, const topology& molecules, const std::vector<molecule_kind>& kinds,
+            const force_model<T, Executor>& model)
       : main_{main},
         halo_stream_{halo_stream},
         grid_{grid},
         cutoff_{model.cutoff},
-        topology_{main, whole, model.type_count, model.tip4p.has_value()},
-        census_{topology_.size()},
-        atoms_{main, topology_.size(),
+        pattern_{main, kinds, molecules.size()},
+        atoms_{main, pattern_,
                [&all = ranks()](std::vector<std::uint64_t> own) { return all.reduce(std::move(own), MPI_SUM); }},
-        migration_{main, grid, choice, leaders_of(whole.waters, whole.size())},
-        halo_{halo_stream, grid, choice} {
-    require_agreement(ranks(), fingerprint(topology_.whole()), "the topology");
+        topology_{atoms_, agreed(molecules, kinds), model.type_count, model.tip4p.has_value()},
+        census_{ranks(), whole_size()},
+        migration_{main, grid, choice, pattern_, leaders_of(molecules.waters, molecules.size())},
+        halo_{halo_stream.executor(), grid, choice},
+        type_counts_(model.type_count) {
+    const std::vector<int> copies = pattern_.copies();
+    for (std::size_t atom = 0; atom < copies.size() && whole_size() > 0; ++atom) {
+      if (model.type_count > 0) type_counts_[this->molecules().types[atom]] += copies[atom];
+      const double squared = square(this->molecules().charges[atom]);
+      moments_.square += copies[atom] * squared / static_cast<double>(whole_size());
+      moments_.fourth += copies[atom] * square(squared) / static_cast<double>(whole_size());
+    }
+    moments_.overlap = moments_.square;
   }
 
-  /// Moves the atoms to their owners, and fetches the ghosts. Returns the domain's new topology, or nothing if
-  /// `may_keep` holds on all ranks and no rank's atoms have changed. The call is collective, and waits for the
-  /// executor.
-  template <class... Fields>
-  [[nodiscard]] std::optional<domain_topology<Executor>> assign(particle_set<Executor, Fields...>& atoms,
-                                                                const box& cell, double buffer, bool may_keep) {
-    require_agreement(ranks(), cell, "the box");
-    radius_ = ranks().template reduce<double>({migration_.wrap(atoms.view(), cell)}, MPI_MAX)[0];
+  /// Moves the atoms to their owners, and fetches the ghosts. `burden` is as for `balance`. Returns whether the domain
+  /// has a new topology, as it has unless `may_keep` holds on all ranks and no rank's atoms have changed. The call is
+  /// collective. The topology is valid in the order of the executor's work.
+  [[nodiscard]] bool assign(movable_atoms<Executor, T>& atoms, const box& cell, double buffer, double burden,
+                            bool may_keep) {
+    const bool balances = grid_.options().balanced && grid_.domains() > 1;
+    const auto unwrapped = migration_.wrap(atoms, cell);
+    const auto layers = count_layers(main_, unwrapped.slice(0, balances ? unwrapped.size() : 0), cell, grid_);
+    const auto largest = ranks().template reduce<double>({migration_.radius(atoms), buffer}, MPI_MAX);
+    radius_ = largest[0];
+    buffer = largest[1];
     const double depth = cutoff_ + buffer + margin(cell);
     require(depth <= grid_.thickness(cell), "the ", grid_.shape().x, " x ", grid_.shape().y, " x ", grid_.shape().z,
             " domains are ", grid_.thickness(cell), " thick, but need ", depth, ": the cut-off of ", cutoff_,
             ", the lists' outer buffer of ", buffer, " and twice the molecules' radius of ", radius_,
             "; use fewer ranks");
-    if (grid_.options().balanced && grid_.domains() > 1 &&
-        balance(main_, migration_.find_anchors(atoms.view(), cell), cell, depth, grid_)) {
-      static_cast<void>(migration_.wrap(atoms.view(), cell));  // Migration starts from the images nearest the domain.
-    }
+    // Migration starts from the images nearest the domain.
+    if (balances && balance(to_vector(main_, layers), cell, depth, burden, grid_)) migration_.wrap(atoms, cell);
     migration_.send_home(atoms, cell);
 
-    const auto anchors = migration_.find_anchors(atoms.view(), cell);
-    const view<const std::int64_t, space> own = atoms.template get<field::id>();
+    const view<const std::int64_t, space> own = atoms.ids();
     // With one domain no image is a ghost, so the same ids mean the same topology.
-    if (!ranks().any(!may_keep || grid_.domains() > 1 || !same_ids(own))) return std::nullopt;
-    census_.count(ranks(), main_, own);  // The halo's stream needs this wait too.
-    std::vector runs{own.size()};
+    if (grid_.domains() == 1 && !ranks().any(!may_keep || !same_ids(own))) return false;
+    const auto anchors = migration_.anchors(atoms, cell);
+    static_cast<void>(halo_stream_.fork(main_));
+    census_.count(ranks(), main_, own, [&] {
+      if (halo_.exists()) halo_.choose(anchors, own, atoms.positions(), cell, depth);
+    });
+    executor_buffer<double, Executor> charges;
+    if (has_own_charges_)
+      charges = follow_charges(ranks(), main_, known_charges<T>{atoms_.places(), share_.charges.local.data()}, own);
     if (halo_.exists()) {
-      halo_.choose(anchors, own, cell, depth);
-      halo_.begin_positions(xyz(atoms.template get<field::position<T>>()), cell);
-      halo_.finish_positions();
-      halo_stream_.synchronize();
-      runs.insert(runs.end(), halo_.ghost_counts().begin(), halo_.ghost_counts().end());
+      atoms_.assign(halo_.present().template get<field::id>(), halo_.map(),
+                    halo_.present().template get<field::position<T>>().data(), cell, cut(), cutoff_ + buffer);
+    } else {
+      atoms_.assign(own, {.owned = static_cast<int>(own.size())}, nullptr, cell, cut(), cutoff_ + buffer);
     }
-    atoms_.assign(halo_.exists() ? to_buffer(main_, halo_.ids()) : to_buffer(main_, own), runs,
-                  halo_.exists() ? halo_.positions().data() : nullptr, cell, cut(), cutoff_ + buffer);
-    return topology_.share(atoms_);
+    share_ = {};
+    share_ = topology_.share(atoms_);
+    if (has_own_charges_) set_charges(charges);
+    return true;
   }
 
-  /// From the next `assign` on, each atom stays with its leader, which must be its own leader. With null, only the
-  /// waters stay whole. The same leaders as last time cost nothing.
+  /// Replaces the owned atoms' charges, and those of their ghosts on all ranks. They follow the atoms from now on. The
+  /// call is collective, and waits for the executor.
+  void set_charges(input_scalars<space> charges) {
+    has_own_charges_ = true;
+    const auto own = totals_of(main_, owned(), take_charge{{}, charges, share_.charges.local.data()});
+    if (halo_.exists()) halo_.fill_ghosts(share_.charges.local.view());
+    share_.charges.nonlocal = atoms_.of_shell(share_.charges.local);
+    const double size = larger(static_cast<double>(whole_size()), 1.0);
+    const auto means = ranks().template reduce<double>({own[0] / size, own[1] / size}, MPI_SUM);
+    moments_ = {means[0], means[1], 0};  // No rank keeps the old charges, so the new ones count as unrelated.
+  }
+
+  /// By prototype, a charge of the mean size and the prevailing sign among its copies. The call is collective.
+  [[nodiscard]] std::vector<double> typical_charges() const {
+    if (!has_own_charges_) return molecules().charges;
+    const std::vector<std::int64_t> ids = to_vector(main_, owned_ids());
+    const std::vector<double> charges = to_vector(main_, share_.local().charges);
+    std::vector<double> sums(2 * pattern_.prototypes());
+    for (std::size_t atom = 0; atom < ids.size(); ++atom) {
+      const std::size_t prototype = pattern_.on_host().prototype_of(static_cast<int>(ids[atom]));
+      sums[2 * prototype + (charges[atom] < 0 ? 1 : 0)] += std::abs(charges[atom]);
+    }
+    sums = ranks().reduce(std::move(sums), MPI_SUM);
+    const std::vector<int> copies = pattern_.copies();
+    std::vector<double> typical(copies.size());
+    for (std::size_t k = 0; k < copies.size(); ++k)
+      typical[k] = std::copysign((sums[2 * k] + sums[2 * k + 1]) / larger(copies[k], 1), sums[2 * k] - sums[2 * k + 1]);
+    return typical;
+  }
+
+  /// From the next `assign` on, each atom stays with its prototype's leader, which must be its own leader. With null,
+  /// only the waters stay whole. The same leaders as last time cost nothing.
   void keep_together(const std::shared_ptr<const std::vector<int>>& leaders) {
     if (leaders == leaders_) return;
-    migration_.set_leaders(leaders != nullptr ? *leaders : leaders_of(whole().waters, whole().size()));
+    migration_.set_leaders(leaders != nullptr ? *leaders : leaders_of(molecules().waters, molecules().size()));
     leaders_ = leaders;
   }
 
@@ -100,28 +162,40 @@ class partition {
   /// The axes along which there are several domains, and ghosts stand in for the images.
   [[nodiscard]] vec3<bool> cut() const { return {grid_.shape().x > 1, grid_.shape().y > 1, grid_.shape().z > 1}; }
 
-  /// Runs `work`, and turns the index of an atom or ghost in its error into an id.
-  template <class Work>
-  void naming_ids(const Work& work) const {
-    try {
-      work();
-    } catch (const atom_error& fault) {
-      throw atom_error{id_of(fault.atom()), fault.cause()};
-    }
-  }
+  [[nodiscard]] const topology& molecules() const noexcept { return topology_.molecules(); }
+  [[nodiscard]] const id_pattern<Executor>& pattern() const noexcept { return pattern_; }
+  [[nodiscard]] const domain_topology<Executor>& share() const noexcept { return share_; }
+  [[nodiscard]] bool has_own_charges() const noexcept { return has_own_charges_; }
 
-  [[nodiscard]] const topology& whole() const noexcept { return topology_.whole(); }
+  // These three are the whole system's.
+  [[nodiscard]] std::size_t whole_size() const noexcept { return pattern_.size(); }
+  [[nodiscard]] const std::vector<int>& type_counts() const noexcept { return type_counts_; }
+  [[nodiscard]] const charge_moments& moments() const noexcept { return moments_; }
+
   [[nodiscard]] halo<Executor, T>& shell() noexcept { return halo_; }
   [[nodiscard]] domain_atoms<T, Executor>& present() noexcept { return atoms_; }
   [[nodiscard]] view<const std::int64_t, space> owned_ids() const { return atoms_.ids().slice(0, owned()); }
   [[nodiscard]] std::size_t owned() const noexcept { return atoms_.owned(); }
   [[nodiscard]] std::size_t ghosts() const noexcept { return atoms_.size() - owned(); }
 
+  /// The index among all atoms of one in the shell. Waits for the executor.
+  [[nodiscard]] std::size_t atom_in_shell(std::size_t index) const {
+    const shell_map& shell = atoms_.places().shell;
+    const auto border = static_cast<std::size_t>(shell.border);
+    return index < border ? fetch(main_, shell.members + index) : index - border + owned();
+  }
+
   /// Waits for the executor.
   [[nodiscard]] std::size_t id_of(std::size_t atom) const { return fetch(main_, atoms_.ids().slice(atom, 1).data()); }
 
  private:
   [[nodiscard]] network& ranks() const { return network_of(grid_.ranks()); }
+
+  [[nodiscard]] topology agreed(const topology& molecules, const std::vector<molecule_kind>& kinds) const {
+    topology ordered = in_order(molecules);
+    require_agreement(ranks(), fingerprint(ordered, kinds), "the topology");
+    return ordered;
+  }
 
   /// How much deeper than the lists' reach the shell of ghosts must be. Ghosts are chosen by their anchors, and both
   /// molecules of a pair may extend from their anchors towards each other.
@@ -136,14 +210,19 @@ class partition {
   }
 
   Executor main_;
-  Executor halo_stream_;
+  const side_stream<Executor>& halo_stream_;
   domain_grid& grid_;
   double cutoff_;
-  shared_topology<Executor> topology_;
-  census census_;
+  id_pattern<Executor> pattern_;
   domain_atoms<T, Executor> atoms_;
+  shared_topology<Executor, T> topology_;
+  census census_;
   migration<Executor, T> migration_;
   halo<Executor, T> halo_;
+  domain_topology<Executor> share_;
+  std::vector<int> type_counts_;
+  charge_moments moments_;
+  bool has_own_charges_ = false;  ///< Whether they have been set, and are not the topology's.
   std::shared_ptr<const std::vector<int>> leaders_;
   double radius_ = 0;
 };

@@ -3,14 +3,45 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
 #include <sparticle/distributed/detail/domain_engine.hpp>
-#include <sparticle/dynamics/bodies.hpp>
+#include <sparticle/dynamics/whole_domain.hpp>
 
 namespace sparticle::detail {
+
+/// `undelivered_forces` for a domain.
+template <real T>
+class undelivered_domain_forces {
+ public:
+  explicit undelivered_domain_forces(const domain_results<T>& found)
+      : own_{joined(found)},
+        mesh_status_{found.has_mesh ? found.mesh.status : found.local.status},
+        halo_{found.nonlocal},
+        has_dispersion_{found.mesh.results.shared.exist()} {}
+
+  [[nodiscard]] bool readable() const { return own_.readable() && !has_dispersion_; }
+
+  [[nodiscard]] SPARTICLE_DETAIL_INLINE vec3<T> load(std::size_t atom) const {
+    const vec3<T> force = (mesh_status_.failed() ? not_a_number<T>() : 1) * own_.load(atom);
+    return halo_.forces != nullptr ? force + halo_.forces[read_only(halo_.place_of + atom)] : force;
+  }
+
+  SPARTICLE_HD void complain(std::size_t atom) const { own_.complain(atom); }
+
+ private:
+  static summed_results<T> joined(const domain_results<T>& found) {
+    summed_results<T> sums = found.local;
+    if (found.mesh.results.on_atoms.count > 0) sums.results.on_atoms.add(found.mesh.results.on_atoms.terms[0]);
+    return sums;
+  }
+
+  undelivered_forces<T> own_;
+  gate mesh_status_;
+  halo_results<T> halo_;
+  bool has_dispersion_;
+};
 
 /// A `stepper`'s domain on one of several ranks. `whole_domain` says what the members mean. Most are collective.
 template <real T, executor Executor>
@@ -31,25 +62,36 @@ class rank_domain {
   [[nodiscard]] static bool has_lists() { return true; }
   [[nodiscard]] box_input<space> cell() const { return box_; }
 
-  /// The ids of the atoms that this rank starts with. Any division that keeps the constrained groups whole will do,
-  /// since the first repartition moves them to their owners.
-  [[nodiscard]] std::vector<std::int64_t> first_share(const body_description& moving) {
-    leaders_ = std::make_shared<const std::vector<int>>(leaders_with(moving));
-    const std::vector<int>& leaders = *leaders_;
-    whole_.emplace(executor(), moving);
+  /// The ids of the atoms that this rank starts with, if all have the whole system. Any division that keeps the
+  /// constrained groups whole will do, since the first repartition moves them to their owners.
+  [[nodiscard]] std::vector<std::int64_t> first_share(const body_description& moving) const {
+    const std::vector<int> leaders = leaders_with(moving);
+    const id_pattern<Executor>& pattern = engine_->atoms().pattern();
     const auto domains = static_cast<std::size_t>(engine_->grid().domains());
     std::vector<std::int64_t> ids;
-    for (std::size_t id = 0; id < leaders.size(); ++id) {
-      if (static_cast<int>(leaders[id] * domains / leaders.size()) == ranks().rank())
-        ids.push_back(static_cast<std::int64_t>(id));
+    for (int id = 0; static_cast<std::size_t>(id) < pattern.size(); ++id) {
+      const int prototype = pattern.on_host().prototype_of(id);
+      if (static_cast<int>((id - prototype + leaders[prototype]) * domains / pattern.size()) == ranks().rank())
+        ids.push_back(id);
     }
     return ids;
   }
 
+  [[nodiscard]] std::size_t take_bodies(const body_description& moving) {
+    leaders_ = std::make_shared<const std::vector<int>>(leaders_with(moving));
+    molecules_ = std::make_unique<bodies<T, Executor>>(executor(), moving);
+    index_ = molecules_->index(engine_->atoms().present());
+    degrees_of_freedom_ = body_counts{moving, copies()}.degrees_of_freedom();
+    return engine_->atoms().whole_size();
+  }
+
+  [[nodiscard]] std::vector<int> copies() const { return engine_->atoms().pattern().copies(); }
+
   bool rebuild(atom_set& atoms) {
     engine_->note_use();
     engine_->atoms().keep_together(leaders_);  // The calculator may have other users.
-    engine_->repartition(atoms, box_);
+    movable_set<Executor, T, field::position<T>, field::velocity<T>, field::id, field::image> movable{atoms};
+    engine_->repartition(movable, box_);
     built_box_ = box_;
     return std::exchange(partitions_, engine_->partitions()) != engine_->partitions();
   }
@@ -73,7 +115,7 @@ class rank_domain {
   }
 
   [[nodiscard]] bodies<T, Executor, reducer_type> own_bodies(const body_description& /*whole*/) {
-    return {whole_.value(), engine_->atoms().present(), reducer()};  // NOLINT(bugprone-unchecked-optional-access)
+    return {*molecules_, index_, engine_->atoms().present(), degrees_of_freedom_, reducer()};
   }
 
   [[nodiscard]] std::size_t id_of(std::size_t atom) const { return engine_->atoms().id_of(atom); }
@@ -82,12 +124,8 @@ class rank_domain {
   }
 
   void set_list_options(const list_options& lists) { engine_->set_list_options(lists); }
-  void compute(input_vectors<space> positions, const force_outputs<space>& outputs, compute_options options) {
+  void compute(input_vectors<space> positions, const force_outputs<space>& outputs, const compute_options& options) {
     engine_->note_use();
-    if (options.use == list_use::pruned) {
-      engine_->prune(positions, box_);
-      options.use = list_use::counted;
-    }
     engine_->compute(positions, box_, outputs, options);
   }
   [[nodiscard]] energy_terms energies() { return engine_->energies(); }
@@ -97,6 +135,9 @@ class rank_domain {
   /// The revision also serves as the generation, since any call that the caller makes may replace the lists.
   [[nodiscard]] std::uint64_t revision() const { return engine_->revision(); }
   [[nodiscard]] unsigned generation() const { return static_cast<unsigned>(revision()); }
+  [[nodiscard]] undelivered_domain_forces<T> undelivered() const {
+    return undelivered_domain_forces<T>{engine_->results()};
+  }
   [[nodiscard]] static bool recordable() { return false; }
 
   [[nodiscard]] bool has_added_forces() const { return engine_->may_push(); }
@@ -116,14 +157,12 @@ class rank_domain {
 
   [[nodiscard]] reducer_type reducer() const { return {engine_->grid().ranks()}; }
   [[nodiscard]] bool leads() const { return ranks().rank() == 0; }
+  [[nodiscard]] bool any(bool here) const { return ranks().any(here); }
   void agree() const { ranks().barrier(); }
 
   template <class Value>
   [[nodiscard]] std::vector<Value> to_leader(std::vector<Value> values) const {
-    std::vector<Value> all;
-    for (const std::vector<Value>& some : ranks().gather(std::move(values), 0))
-      all.insert(all.end(), some.begin(), some.end());
-    return all;
+    return ranks().gather(std::move(values), 0);
   }
 
   template <class Value>
@@ -134,16 +173,20 @@ class rank_domain {
  private:
   [[nodiscard]] network& ranks() const { return engine_->ranks(); }
 
-  /// The leaders of the topology's waters and of the stars of constraints.
+  /// The leaders of the topology's waters and of the stars of constraints, by prototype.
   [[nodiscard]] std::vector<int> leaders_with(const body_description& moving) const {
-    const topology& whole = engine_->atoms().whole();
-    require(moving.masses.size() == whole.size(), "there are ", whole.size(), " atoms but ", moving.masses.size(),
-            " masses");
+    const topology& whole = engine_->atoms().molecules();
+    require(moving.masses.size() == whole.size(), "the topology lists ", whole.size(), " atoms, but there are ",
+            moving.masses.size(), " masses");
     std::vector<int> leaders = leaders_of(whole.waters, whole.size());
-    require(moving.waters.empty() || leaders_of(moving.waters, whole.size()) == leaders,
-            "the rigid waters must be those of the topology, which decide what migrates together");
+    require(
+        moving.waters.empty() || leaders_of(moving.waters, whole.size()) == leaders,
+        "the rigid waters must be those of topology::waters, which decide what migrates together; list them in both");
     for (const star& each : stars_of(moving)) {
-      for (const star::end& end : each.ends) leaders[end.atom] = leaders[each.center];
+      for (const star::end& end : each.ends) {
+        engine_->atoms().pattern().require_together(each.center, end.atom, "constraint");
+        leaders[end.atom] = leaders[each.center];
+      }
     }
     for (const auto& [oxygen, hydrogens] : whole.waters) {
       require(leaders[oxygen] == oxygen && leaders[hydrogens[0]] == oxygen && leaders[hydrogens[1]] == oxygen,
@@ -157,7 +200,9 @@ class rank_domain {
   box built_box_;
   double least_scale_;  ///< The lists leave room for the box to shrink by this factor.
   std::shared_ptr<const std::vector<int>> leaders_;
-  std::optional<bodies<T, Executor>> whole_;
+  std::unique_ptr<bodies<T, Executor>> molecules_;
+  body_index<Executor> index_;
+  double degrees_of_freedom_ = 0;
   executor_buffer<energy_terms, Executor> energies_;
   unsigned partitions_ = 0;
 };

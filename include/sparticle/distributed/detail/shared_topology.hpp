@@ -1,6 +1,6 @@
 #pragma once
 
-// Makes one domain's topology from that of the whole system, which every rank has and which names atoms by id.
+// Makes one domain's topology from that of the system's molecules, which every rank has.
 
 #include <bit>
 #include <cstddef>
@@ -10,9 +10,9 @@
 #include <vector>
 
 #include <sparticle/core/detail/sort.hpp>
+#include <sparticle/evaluation/detail/domain_atoms.hpp>
 #include <sparticle/evaluation/detail/topology_check.hpp>
 #include <sparticle/evaluation/detail/water_links.hpp>
-#include <sparticle/evaluation/domain_atoms.hpp>
 #if defined(__CUDACC__)
 #include <sparticle/core/detail/sort.cuh>
 #endif
@@ -57,21 +57,25 @@ struct reorder_pair {
   SPARTICLE_HD void operator()(std::size_t k) const { to[k] = from[order[k]]; }
 };
 
-/// Lists the water of each oxygen, in any order. A molecule's ghosts come together, so its hydrogens are near.
+/// Lists the water of each oxygen among the owned atoms or in the shell, in any order. A molecule is whole in both.
 template <real T>
 struct list_water {
-  const std::int64_t* ids;
-  std::size_t first;
-  const water_links* links;  ///< By id.
+  const water_links* links;  ///< By prototype.
   atom_places<T> places;
+  bool of_shell;
   vec3<int>* waters;
   int* count;
 
   SPARTICLE_HD void operator()(std::size_t index) const {
-    const auto atom = static_cast<int>(first + index);
-    const water_links linked = links[ids[atom]];
+    const auto oxygen = static_cast<int>(index);
+    const int atom = of_shell ? places.shell.atom_at(oxygen) : oxygen;
+    const water_links linked = links[places.prototype(atom)];
     if (!linked.of_oxygen()) return;
-    waters[atomic_add(count, 1)] = {atom, places.near(linked.first - 1, atom), places.near(linked.second - 1, atom)};
+    const auto hydrogen = [&](int link) {
+      const int found = places.near(places.id(atom) - places.prototype(atom) + link - 1, atom);
+      return of_shell && found >= 0 ? places.shell.index_of(found) : found;
+    };
+    waters[atomic_add(count, 1)] = {oxygen, hydrogen(linked.first), hydrogen(linked.second)};
   }
 };
 
@@ -83,72 +87,71 @@ struct domain_topology {
   using view_type = topology_view<typename Executor::space>;
 
   std::size_t owned = 0;
-  array<int> types;
-  array<double> charges;
-  domain_parts<array<index_pair>> exclusions;
-  domain_parts<array<scaled_index_pair>> scaled_pairs;
-  array<vec3<int>> waters{};  ///< Those of the owned atoms come first.
-  domain_parts<std::size_t> water_counts{};
+  domain_parts<array<int>> types{};  ///< The local ones of these two go on with the ghosts'.
+  domain_parts<array<double>> charges{};
+  domain_parts<array<index_pair>> exclusions{};
+  domain_parts<array<scaled_index_pair>> scaled_pairs{};
+  domain_parts<array<vec3<int>>> waters{};
 
   /// The owned atoms.
   [[nodiscard]] view_type local() const {
-    return {.types = types.view().slice(0, owned),
-            .charges = charges.view().slice(0, owned),
+    return {.types = types.local.view().slice(0, owned),
+            .charges = charges.local.view().slice(0, owned),
             .exclusions = exclusions.local,
             .scaled_pairs = scaled_pairs.local,
-            .waters = waters.view().slice(0, water_counts.local),
+            .waters = waters.local,
             .scope = pair_scope::local};
   }
 
-  /// The owned atoms and then the ghosts.
+  /// The shell.
   [[nodiscard]] view_type nonlocal() const {
-    return {.types = types,
-            .charges = charges,
+    return {.types = types.nonlocal,
+            .charges = charges.nonlocal,
             .exclusions = exclusions.nonlocal,
             .scaled_pairs = scaled_pairs.nonlocal,
-            .waters = waters.view().slice(0, water_counts.nonlocal),
-            .ghosts = types.size() - owned,
+            .waters = waters.nonlocal,
+            .ghosts = types.local.size() - owned,
             .scope = pair_scope::nonlocal};
   }
 };
 
-template <executor Executor>
+template <executor Executor, real T>
 class shared_topology {
   template <class Element>
   using array = executor_buffer<Element, Executor>;
 
  public:
-  /// The domains' topologies have waters only if the model has charge sites.
-  shared_topology(const Executor& executor, const topology& given, int type_count, bool charge_sites)
-      : executor_{executor},
-        whole_{checked(in_order(given), type_count)},
-        types_{to_buffer(executor, whole_.types)},
-        charges_{to_buffer(executor, whole_.charges)},
-        exclusions_{upload_as<index_pair>(executor, whole_.exclusions)},
-        scaled_pairs_{upload_as<scaled_index_pair>(executor, whole_.scaled_pairs)} {
-    if (charge_sites) links_ = to_buffer(executor, link_waters(whole_.waters, size()));
+  /// `given` must be `in_order`. The domains' topologies have waters only if the model has charge sites. The call is
+  /// collective.
+  shared_topology(const domain_atoms<T, Executor>& atoms, topology given, int type_count, bool charge_sites)
+      : executor_{atoms.executor()},
+        molecules_{checked(std::move(given), type_count)},
+        types_{to_buffer(executor_, molecules_.types)},
+        charges_{to_buffer(executor_, molecules_.charges)},
+        exclusions_{upload_as<index_pair>(executor_, molecules_.exclusions)},
+        scaled_pairs_{upload_as<scaled_index_pair>(executor_, molecules_.scaled_pairs)},
+        exclusion_index_{atoms.index(exclusions_.data(), exclusions_.size(), leading_atoms(2), "excluded pair")},
+        scaled_index_{atoms.index(scaled_pairs_.data(), scaled_pairs_.size(), leading_atoms(2), "scaled pair")} {
+    for (const auto& [oxygen, hydrogens] : molecules_.waters) {
+      for (const int hydrogen : hydrogens) atoms.pattern().require_together(oxygen, hydrogen, "water");
+    }
+    if (charge_sites) links_ = to_buffer(executor_, link_waters(molecules_.waters, molecules_.size()));
+    molecules_ = {std::move(molecules_.types), std::move(molecules_.charges), {}, {}, std::move(molecules_.waters)};
   }
 
-  [[nodiscard]] const topology& whole() const noexcept { return whole_; }
-  [[nodiscard]] std::size_t size() const noexcept { return whole_.size(); }
+  /// Without its pairs, which only the executor has.
+  [[nodiscard]] const topology& molecules() const noexcept { return molecules_; }
 
-  /// The call is collective, and waits for the executor.
-  template <real T>
+  /// The call is collective. Its last work is still queued when it returns.
   [[nodiscard]] domain_topology<Executor> share(domain_atoms<T, Executor>& atoms) {
-    domain_topology<Executor> result{atoms.owned(), atoms.gather(types_, atoms.size()),
-                                     atoms.gather(charges_, atoms.size()), share_pairs(atoms, exclusions_),
-                                     share_pairs(atoms, scaled_pairs_)};
-    if (!links_.empty()) {
-      result.waters = executor_.template allocate<vec3<int>>(atoms.size() / 3);
-      auto count = allocate_zeros<int>(executor_, 1);
-      list_water<T> list{atoms.ids().data(), 0, links_.data(), atoms.places(), result.waters.data(), count.data()};
-      for_each(executor_, atoms.owned(), list);
-      result.water_counts.local = fetch(executor_, count.data());
-      list.first = atoms.owned();
-      for_each(executor_, atoms.size() - atoms.owned(), list);
-      result.water_counts.nonlocal = fetch(executor_, count.data());
-    }
-    executor_.synchronize();
+    domain_topology<Executor> result{atoms.owned(),
+                                     {atoms.gather(types_, atoms.size())},
+                                     {atoms.gather(charges_, atoms.size())},
+                                     share_pairs<index_pair>(atoms, exclusion_index_),
+                                     share_pairs<scaled_index_pair>(atoms, scaled_index_)};
+    result.types.nonlocal = atoms.of_shell(result.types.local);
+    result.charges.nonlocal = atoms.of_shell(result.charges.local);
+    if (!links_.empty()) result.waters = {waters_of(atoms, false), waters_of(atoms, true)};
     return result;
   }
 
@@ -164,9 +167,17 @@ class shared_topology {
     return atoms;
   }
 
-  template <real T, class Pair>
-  domain_parts<array<Pair>> share_pairs(domain_atoms<T, Executor>& atoms, const array<Pair>& all) {
-    auto parts = atoms.share(all.data(), all.size(), atoms.leading(2), "excluded or scaled pair");
+  [[nodiscard]] array<vec3<int>> waters_of(const domain_atoms<T, Executor>& atoms, bool of_shell) const {
+    const std::size_t size = of_shell ? atoms.shell_size() : atoms.owned();
+    auto waters = executor_.template allocate<vec3<int>>(size / 3);
+    auto count = allocate_zeros<int>(executor_, 1);
+    for_each(executor_, size, list_water<T>{links_.data(), atoms.places(), of_shell, waters.data(), count.data()});
+    return to_buffer(executor_, waters.view().slice(0, fetch(executor_, count.data())));
+  }
+
+  template <class Pair>
+  domain_parts<array<Pair>> share_pairs(domain_atoms<T, Executor>& atoms, const entry_index<Executor>& all) {
+    auto parts = atoms.template share<Pair>(all);
     for (array<Pair>* const pairs : {&parts.local, &parts.nonlocal}) sort(*pairs, atoms.size());
     return parts;
   }
@@ -175,6 +186,7 @@ class shared_topology {
   template <class Pair>
   void sort(array<Pair>& pairs, std::size_t atoms) {
     const std::size_t count = pairs.size();
+    if (count == 0) return;
     const auto bits = static_cast<int>(std::bit_width(atoms));
     auto keys = executor_.template allocate<std::uint64_t>(2 * count);
     auto order = executor_.template allocate<std::uint32_t>(2 * count);
@@ -188,11 +200,13 @@ class shared_topology {
   }
 
   Executor executor_;
-  topology whole_;
+  topology molecules_;
   array<int> types_;
   array<double> charges_;
   array<index_pair> exclusions_;
   array<scaled_index_pair> scaled_pairs_;
+  entry_index<Executor> exclusion_index_;
+  entry_index<Executor> scaled_index_;
   array<water_links> links_;
   array<char> scratch_;
 };

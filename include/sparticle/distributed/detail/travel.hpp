@@ -50,7 +50,8 @@ class travel_watch {
     executor_.zero_bytes(lowest_.data(), sizeof(word64));
     for_each(executor_, positions.x.size,
              note_traveller<T, space>{positions, references_.data(), cell_, cell,
-                                      remaining_buffer(cell_, cell, cutoff, buffer) / 2 + rounding, lowest_.data()});
+                                      smaller(remaining_buffer(cell_, cell, cutoff, buffer), buffer) / 2 + rounding,
+                                      lowest_.data()});
     const word64 found = fetch(executor_, lowest_.data());
     return found != 0 ? std::optional<std::size_t>{~found} : std::nullopt;
   }

@@ -63,13 +63,16 @@ inline mobility end_mobility(const body_description& moving) {
 
 class drift_model {
  public:
-  drift_model(const pair_description& pairs, const topology& atoms, const body_description& moving) {
+  /// `copies` is as for `body_counts`.
+  drift_model(const pair_description& pairs, const topology& atoms, const body_description& moving,
+              const std::vector<int>& copies) {
     require(atoms.size() == moving.masses.size(), "there are ", atoms.size(), " atoms but ", moving.masses.size(),
             " masses");
     link_waters(moving.waters, atoms.size());
-    const std::vector<group> groups = sort_into_groups(atoms, moving);
+    const std::vector<group> groups = sort_into_groups(atoms, moving, copies);
     for (const group& each : groups) inverse_lightest_ = std::max(inverse_lightest_, each.motion.inverse_mass);
     for (const group& each : groups) {
+      longest_arm_ = std::max(longest_arm_, std::sqrt(each.motion.arm_squared));
       for (const auto& [type, share] : each.types) {
         if (pairs.van_der_waals_cutoff > 0 && pairs.van_der_waals(0.8 * pairs.van_der_waals_cutoff, type, type) != 0)
           van_der_waals_share_ += share;
@@ -121,6 +124,9 @@ class drift_model {
   /// A distance that hardly any molecule exceeds in this flight.
   [[nodiscard]] double farthest(double flight) const { return 8 * std::sqrt(flight * inverse_lightest_); }
 
+  /// The same for an atom, which also turns about its molecule.
+  [[nodiscard]] double farthest_atom(double flight) const { return std::hypot(farthest(flight), 2 * longest_arm_); }
+
   /// Of the atoms, those that have that term.
   [[nodiscard]] double van_der_waals_share() const noexcept { return van_der_waals_share_; }
 
@@ -142,7 +148,8 @@ class drift_model {
     std::array<double, nodes> jumps;
   };
 
-  static std::vector<group> sort_into_groups(const topology& atoms, const body_description& moving) {
+  static std::vector<group> sort_into_groups(const topology& atoms, const body_description& moving,
+                                             const std::vector<int>& copies) {
     // Masses within a factor of two share the mobility of the lightest.
     constexpr int oxygen = 1 << 20;
     std::vector<int> kinds;
@@ -157,8 +164,10 @@ class drift_model {
       for (const star::end& end : each.ends) kinds[end.atom] = held;
     }
     std::map<std::pair<int, bool>, group> found;
-    const double share = 1 / static_cast<double>(kinds.size());
+    const double all = body_counts{moving, copies}.atoms;
     for (std::size_t atom = 0; atom < kinds.size(); ++atom) {
+      const double share = (copies.empty() ? 1 : copies[atom]) / all;
+      if (share == 0) continue;
       const double charge = atoms.charges.empty() ? 0 : atoms.charges[atom];
       group& own = found[{kinds[atom], charge < 0}];
       own.motion.inverse_mass = std::max(own.motion.inverse_mass, 1 / moving.masses[atom]);
@@ -189,6 +198,7 @@ class drift_model {
 
   std::vector<term> terms_;
   double inverse_lightest_ = 0;
+  double longest_arm_ = 0;
   double van_der_waals_share_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include <sparticle/dynamics/detail/list_planner.hpp>
 #include <sparticle/dynamics/detail/travel_meter.hpp>
@@ -14,9 +15,9 @@ namespace sparticle::detail {
 template <executor Executor, real T>
 class list_plan {
  public:
-  /// `moving` is the whole system's. Both must outlive the plan.
-  list_plan(const body_description& moving, const simulation_options& options)
-      : moving_{moving}, options_{options}, energy_{thermal_energy(options)}, meter_{moving} {}
+  /// `moving` and `options` must outlive the plan. `copies` is as for `body_counts`.
+  list_plan(const body_description& moving, const std::vector<int>& copies, const simulation_options& options)
+      : moving_{moving}, options_{options}, energy_{thermal_energy(options)}, meter_{moving, {moving, copies}} {}
 
   [[nodiscard]] travel_meter<Executor, T>& meter() noexcept { return meter_; }
 
@@ -38,8 +39,10 @@ class list_plan {
     constexpr double margin = 1.25;
     const double share =
         meter_.share(moving, domain.cell(), positions, planned_energy_ * square(steps * options_.time_step));
-    if (steps == travel_.steps && share < travel_.share && share > travel_.share / square(margin)) return std::nullopt;
-    travel_ = {steps, margin * share};
+    const bool outrun = Domain::spread && meter_.longest() > margin * travel_.longest;
+    if (!outrun && steps == travel_.steps && share < travel_.share && share > travel_.share / square(margin))
+      return std::nullopt;
+    travel_ = {steps, margin * share, meter_.longest()};
     return choose(domain);
   }
 
@@ -55,7 +58,7 @@ class list_plan {
     const pair_description pairs = domain.describe_pairs();
     if (domain.leads())
       planner_.emplace(pairs, topology{pairs.types, pairs.charges}, moving_, options_.time_step, energy_,
-                       options_.drift);
+                       options_.drift, domain.copies());
     return choose(domain);
   }
 

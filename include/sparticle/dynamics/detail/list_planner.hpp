@@ -16,6 +16,7 @@ namespace sparticle::detail {
 struct measured_travel {
   int steps = 0;
   double share = 1;
+  double longest = 0;  ///< The distance of the fastest.
 
   /// A bound on the share after another number of steps. In fewer steps the atoms get no farther than was measured, and
   /// in more steps the share does not rise.
@@ -39,13 +40,14 @@ inline void check_drift(double time_step, double thermal_energy, double drift) {
 /// Finds the scheduled list that should be fastest among those that keep to a drift.
 class list_planner {
  public:
+  /// `copies` is as for `body_counts`.
   list_planner(const pair_description& pairs, const topology& atoms, const body_description& moving, double time_step,
-               double thermal_energy, double drift)
-      : model_{pairs, atoms, moving},
+               double thermal_energy, double drift, const std::vector<int>& copies = {})
+      : model_{pairs, atoms, moving, copies},
         time_step_{time_step},
         thermal_energy_{thermal_energy},
         drift_{drift},
-        costs_{pairs.rates,          static_cast<double>(atoms.size()), pairs.density, pairs.van_der_waals_cutoff,
+        costs_{pairs.rates,          body_counts{moving, copies}.atoms, pairs.density, pairs.van_der_waals_cutoff,
                pairs.coulomb_cutoff, model_.van_der_waals_share()} {
     check_drift(time_step, thermal_energy, drift);
   }
@@ -86,6 +88,13 @@ class list_planner {
         if (inner[prune] < outer)
           consider(costs_.pairs(inner[prune]) + upkeep / rebuild, outer, inner[prune], rebuild, prune);
       }
+    }
+    // A start that has not been measured yet may be violent.
+    if (travel.steps > 0) {
+      const double spread = std::max(travel.share_after(best.rebuild_interval), 1.0);
+      const double seen = travel.longest * std::max(1.0 * best.rebuild_interval / travel.steps, 1.0);
+      best.farthest_move = std::min(std::max(model_.farthest_atom(spread * flight(best.rebuild_interval)), 1.5 * seen),
+                                    2 * costs_.cutoff());
     }
     return best;
   }

@@ -65,35 +65,35 @@ std::vector<vec3<double>> sample_of(const Executor& executor, view<vec3<T>, type
   return to_vector(executor, room.view().slice(0, sample.count));
 }
 
-/// A run's first positions on the host, near the origin and with whole groups.
+/// Checks a run's first positions, and returns every `stride`-th. Errors name atoms by their `ids`, if those are given.
+inline std::vector<vec3<double>> checked_sample(const initial_state& start, const std::vector<std::int64_t>& ids,
+                                                std::size_t stride) {
+  std::vector<vec3<double>> sample;
+  for (std::size_t atom = 0; atom < start.positions.size(); ++atom) {
+    const std::size_t id = ids.empty() ? atom : ids[atom];
+    const vec3<double> position = start.positions[atom];
+    if (!is_finite(dot(position, position)) || norm(start.box.whole_cells(start.box.to_fractional(position))) > 1e9)
+      throw atom_error{id, "its position is not finite, or is over 1e9 boxes from the origin"};
+    if (id % stride == 0) sample.push_back(position);
+  }
+  return sample;
+}
+
+/// A run's first positions on the host, less a shift and near the origin.
 template <real T>
 struct first_places {
-  vec3<double> shift{};
   std::vector<vec3<T>> stepped{};
   std::vector<vec3<int>> images{};
 
-  /// `moving` must have been checked.
-  first_places(const initial_state& start, const body_description& moving, const shift_policy<T>& policy) {
+  /// The waters and stars of `groups` become whole. `reduced` is the box.
+  first_places(const initial_state& start, const body_description& groups, const box& reduced, vec3<double> shift) {
     const std::vector<vec3<double>>& given = start.positions;
-    require(given.size() == moving.masses.size(), "there are ", moving.masses.size(), " masses but ", given.size(),
-            " positions");
-    std::vector<vec3<double>> sample;
-    for (std::size_t atom = 0; atom < given.size(); ++atom) {
-      const vec3<double> cells = start.box.whole_cells(start.box.to_fractional(given[atom]));
-      if (!is_finite(dot(given[atom], given[atom])) || norm(cells) > 1e9) {
-        throw atom_error{atom, "its position is not finite, or is over 1e9 boxes from the origin"};
-      }
-      if (atom % policy.stride(given.size()) == 0) sample.push_back(given[atom]);
-    }
-    shift = policy.shift_for(sample);
-    const auto image = [&](vec3<double> position) {
-      return image_of(position, start.box, policy.cell).template as<int>();
-    };
+    const auto image = [&](vec3<double> position) { return image_of(position, start.box, reduced).template as<int>(); };
     for (const vec3<double>& position : given) images.push_back(image(position - shift));
-    for (const auto& [oxygen, hydrogens] : moving.waters) {
+    for (const auto& [oxygen, hydrogens] : groups.waters) {
       for (const int hydrogen : hydrogens) images[hydrogen] = images[oxygen] + image(given[hydrogen] - given[oxygen]);
     }
-    for (const auto& [center, ends] : stars_of(moving)) {
+    for (const auto& [center, ends] : stars_of(groups)) {
       for (const star::end& end : ends) images[end.atom] = images[center] + image(given[end.atom] - given[center]);
     }
     for (std::size_t atom = 0; atom < given.size(); ++atom) {

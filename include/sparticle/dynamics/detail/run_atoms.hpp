@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <sparticle/dynamics/detail/placement.hpp>
@@ -21,34 +21,37 @@ class run_atoms {
   using bodies_type = bodies<T, Executor, typename Domain::reducer_type>;
 
  public:
-  /// Takes the domain's first share of the whole system. `rebuild` must come next. Waits.
-  run_atoms(Domain& domain, const body_description& whole, const initial_state& start)
+  /// Takes the atoms that the domain starts with, and among several domains their `ids`. `rebuild` must come next.
+  /// Waits.
+  run_atoms(Domain& domain, const body_description& moving, const initial_state& start,
+            const std::vector<std::int64_t>& ids)
       : domain_{domain},
-        whole_size_{whole.masses.size()},
         shifts_{reduced(start.box), Domain::spread ? open_directions(start.box) : directions::all(), domain.cutoff()},
         set_{executor()} {
-    check_bodies<T>(whole);
-    const first_places<T> first{start, whole, shifts_};
-    shift_ = first.shift;
-    require(start.velocities.empty() || start.velocities.size() == whole_size_, "there are ", whole_size_,
-            " masses but ", start.velocities.size(), " velocities");
-    std::vector<vec3<T>> speeds(whole_size_);
+    check_bodies<T>(moving);
+    const std::size_t size = Domain::spread ? ids.size() : moving.masses.size();
+    const char* const counted = Domain::spread ? " ids but " : " masses but ";
+    require(start.positions.size() == size, "there are ", size, counted, start.positions.size(), " positions");
+    const bool has_velocities = domain.any(!start.velocities.empty());
+    require(!has_velocities || start.velocities.size() == size, "there are ", size, counted, start.velocities.size(),
+            " velocities", start.velocities.empty() ? "; another rank has given some, so all must" : "");
+    whole_size_ = domain.take_bodies(moving);
+    shift_ = common_shift(checked_sample(start, ids, shifts_.stride(whole_size_)));
+    std::vector<vec3<T>> speeds(size);
     for (std::size_t atom = 0; atom < start.velocities.size(); ++atom) {
       speeds[atom] = start.velocities[atom].as<T>();
-      if (!is_finite(dot(speeds[atom], speeds[atom]))) throw atom_error{atom, "its velocity is not finite"};
+      if (!is_finite(dot(speeds[atom], speeds[atom])))
+        throw atom_error{ids.empty() ? atom : ids[atom], "its velocity is not finite"};
     }
-    const std::vector<std::int64_t> ids = domain.first_share(whole);
-    set_.resize(ids.size());
-    const auto fill = [&]<class Value>(const std::vector<Value>& values, view<Value, space> to) {
-      std::vector<Value> own(ids.size());
-      std::transform(ids.begin(), ids.end(), own.begin(), [&](std::int64_t id) { return values[id]; });
-      sparticle::copy(executor(), own, to);
-      executor().synchronize();
-    };
+    // A domain among several makes its groups whole itself.
+    const body_description no_groups;
+    const first_places<T> first{start, Domain::spread ? no_groups : moving, shifts_.cell, shift_};
+    set_.resize(size);
     if constexpr (Domain::spread) sparticle::copy(executor(), ids, set_.template get<field::id>());
-    fill(first.stepped, positions());
-    fill(first.images, set_.template get<field::image>());
-    fill(speeds, velocities());
+    sparticle::copy(executor(), first.stepped, positions());
+    sparticle::copy(executor(), first.images, set_.template get<field::image>());
+    sparticle::copy(executor(), speeds, velocities());
+    executor().synchronize();
   }
 
   [[nodiscard]] vectors positions() { return set_.template get<field::position<T>>(); }
@@ -82,8 +85,7 @@ class run_atoms {
     vec3<double> more{};
     if (std::same_as<T, float> && shifts_.allowed.count > 0 && step >= next_look_) {
       next_look_ = step + shifts_.interval;
-      more = domain_.from_leader(shifts_.shift_for(
-          domain_.to_leader(sample_of(executor(), positions(), shifts_.stride(whole_size_), sample_))));
+      more = common_shift(sample_of(executor(), positions(), shifts_.stride(whole_size_), sample_));
     }
     const bodies_view<T> groups = moving().groups(domain_.cell());
     for_each(executor(), groups.count,
@@ -141,8 +143,13 @@ class run_atoms {
  private:
   [[nodiscard]] const Executor& executor() const noexcept { return domain_.executor(); }
 
+  /// The shift for all domains, from a sample of each one's positions.
+  [[nodiscard]] vec3<double> common_shift(std::vector<vec3<double>> sample) const {
+    return domain_.from_leader(shifts_.shift_for(domain_.to_leader(std::move(sample))));
+  }
+
   Domain& domain_;
-  std::size_t whole_size_;
+  std::size_t whole_size_ = 0;
   shift_policy<T> shifts_;
   vec3<double> shift_{};  ///< What has been taken from all positions.
   std::int64_t next_look_ = 0;

@@ -15,8 +15,9 @@ namespace sparticle::detail {
 
 /// Sums the fourth powers of the distances, so that the fastest atoms count most: for free atoms and the centres of
 /// stars, for waters' oxygens, for their hydrogens, and for the ends of stars. The first kind is weighted by mass.
+/// A fifth sum, of the 16th powers, bounds the longest distance.
 template <real T>
-struct add_travel : pass<4> {
+struct add_travel : pass<5> {
   bodies_view<T> bodies;
   const vec3<T>* from;
   const vec3<T>* to;
@@ -24,7 +25,9 @@ struct add_travel : pass<4> {
   SPARTICLE_HD void operator()(std::size_t index, totals& sums) const {
     const auto fourth = [&](int atom) {
       const vec3<double> moved = (to[atom] - from[atom]).template as<double>();
-      return square(dot(moved, moved));
+      const double power = square(dot(moved, moved));
+      sums[4] += square(square(power));
+      return power;
     };
     if (index < bodies.water_count) {
       sums[1] += fourth(bodies.waters[index].x);
@@ -47,13 +50,10 @@ class travel_meter {
  public:
   using positions_type = view<const vec3<T>, typename Executor::space>;
 
-  /// `moving` is the whole system's.
-  explicit travel_meter(const body_description& moving) : atoms_{static_cast<double>(moving.masses.size())} {
-    const auto waters = static_cast<double>(moving.waters.size());
-    const auto ends = static_cast<double>(moving.constraints.size());
-    counts_ = {atoms_ - 3 * waters - ends, waters, 2 * waters, ends};
+  travel_meter(const body_description& moving, const body_counts& whole) : atoms_{whole.atoms} {
+    counts_ = {atoms_ - 3 * whole.waters - whole.constraints, whole.waters, 2 * whole.waters, whole.constraints};
     mobilities_[3] = end_mobility(moving);
-    if (waters > 0) std::ranges::copy(water_mobilities(moving), mobilities_.begin() + 1);
+    if (whole.waters > 0) std::ranges::copy(water_mobilities(moving), mobilities_.begin() + 1);
   }
 
   /// Notes where the atoms are at a rebuild. Does not wait.
@@ -70,6 +70,8 @@ class travel_meter {
     const auto sums =
         fetch(moving.executor(), moving.sum(groups.count, add_travel<T>{{}, groups, start_.data(), positions.data()}));
 
+    longest_ = std::pow(sums[4], 1.0 / 16);
+
     // A Gaussian's mean fourth power is 15 times its variance squared. Few atoms say little, so they get a wider
     // margin.
     double largest = 0.02;
@@ -84,8 +86,12 @@ class travel_meter {
     return largest;
   }
 
+  /// No atom had moved farther at the last `share`.
+  [[nodiscard]] double longest() const noexcept { return longest_; }
+
  private:
   double atoms_;
+  double longest_ = 0;
   std::array<double, 4> counts_{};
   std::array<mobility, 4> mobilities_{mobility{.inverse_mass = 1}};
   executor_buffer<vec3<T>, Executor> start_;

@@ -25,6 +25,7 @@ enum class fault : std::uint8_t {
   coarse_mesh,
   outgrown_mesh,
   spent_list,
+  left_brick,
   ran_away,
   outside_slab,
   broken_water,
@@ -66,6 +67,10 @@ enum class fault : std::uint8_t {
     case fault::box:
       throw invalid_argument{
           "the box in the executor's memory spans no finite volume, or is periodic along other axes than before"};
+    case fault::left_brick:
+      throw atom_error{atom,
+                       "it has moved beyond its rank's part of PME's mesh; give lists with a longer farthest_move, or "
+                       "repartition more often"};
     case fault::ran_away:
       throw atom_error{atom, "it has moved by more than twice the cut-off since the pair list was rebuilt"};
     case fault::outside_slab:

@@ -12,14 +12,16 @@
 
 namespace sparticle::detail {
 
-/// Sums over the atoms, with z the height above atom 0 along a slab's normal.
+/// Totals over the atoms, with z the height along a slab's normal. They are in the order that a `mesh_link` needs.
 struct slab_moments {
-  double net;     ///< Σ q
-  double dipole;  ///< Σ q z
-  double spread;  ///< Σ q z²
-  double below;   ///< How far the atoms reach below atom 0,
-  double above;   ///< and above it.
+  double below;    ///< How far the atoms reach below z = 0,
+  double above;    ///< and above it.
+  double net;      ///< Σ q
+  double dipole;   ///< Σ q z
+  double spread;   ///< Σ q z²
+  double squares;  ///< Σ q²
 };
+static_assert(sizeof(slab_moments) == mesh_link::total_count * sizeof(double));
 
 template <real T, class Space>
 struct ewald_corrections {
@@ -32,6 +34,8 @@ struct ewald_corrections {
   double self_potential;  ///< Per unit of charge.
   double background;      ///< The mean of the pair potential, times the volume.
   bool slab;
+  bool has_middle;  ///< Heights count from `middle` over ranks, and else from atom 0.
+  vec3<double> middle;
 
   /// The potential that an atom gets from the self term and the background.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE double uniform_potential(std::size_t atom, double net) const {
@@ -44,17 +48,15 @@ struct ewald_corrections {
     return 2 * pi * coulomb_constant / geometry->cell.volume();
   }
 
-  /// An atom's height above atom 0. No result depends on the origin, and this one keeps the sums small.
+  /// No result depends on the origin of the heights, and one within the slab keeps the sums small.
   [[nodiscard]] SPARTICLE_HD double height(std::size_t atom) const {
-    return slab ? dot(normal(), positions.load(atom) - positions.load(0)) : 0;
+    return slab ? dot(normal(), positions.load(atom) - (has_middle ? middle : positions.load(0))) : 0;
   }
 };
 
-/// Finds the moments, and from them the three energies if those are wanted.
 template <real T, class Space>
 struct find_moments : pass<6, 2> {
   ewald_corrections<T, Space> of;
-  energy_terms* energies;
 
   [[nodiscard]] SPARTICLE_HD bool start() const { return of.status.open(); }
 
@@ -71,10 +73,19 @@ struct find_moments : pass<6, 2> {
     sums[5] += charge * charge;
   }
 
-  SPARTICLE_HD void finish(const totals& sums) const {
-    const slab_moments found = *of.moments = {sums[2], sums[3], sums[4], sums[0], sums[1]};
-    if (energies == nullptr) return;
-    energies->coulomb_self = of.coulomb_constant * of.self_potential * sums[5] / 2;
+  SPARTICLE_HD void finish(const totals& sums) const { *of.moments = same_bits<slab_moments>(sums); }
+};
+
+/// Finds the three energies from the whole system's moments.
+template <real T, class Space>
+struct report_corrections {
+  ewald_corrections<T, Space> of;
+  energy_terms* energies;
+
+  SPARTICLE_HD void operator()(std::size_t /*index*/) const {
+    if (!of.status.open()) return;
+    const slab_moments found = *of.moments;
+    energies->coulomb_self = of.coulomb_constant * of.self_potential * found.squares / 2;
     energies->coulomb_net_charge =
         0 - of.coulomb_constant * of.background * square(found.net) / (2 * of.geometry->cell.volume());
     small_array<double, 6> along_normal{};

@@ -14,6 +14,7 @@
 #include <sparticle/ewald/parameters.hpp>
 #include <sparticle/particles/arrays.hpp>
 #include <sparticle/pme/mesh_choice.hpp>
+#include <sparticle/pme/mesh_link.hpp>
 
 namespace sparticle::detail {
 
@@ -57,6 +58,19 @@ struct follow_mesh_box {
   }
 };
 
+/// Where the points that a job works on lie in the whole grid. On one rank they are all of it.
+struct grid_frame {
+  vec3<int> whole;
+  vec3<int> origin;
+  vec3<int> room;  ///< A stencil must start below this, counted from the origin.
+
+  grid_frame(vec3<int> points, const grid_brick& brick, int order) : whole{points}, origin{brick.origin}, room{points} {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (brick.extent[axis] < points[axis]) room[axis] = brick.extent[axis] - (order - 1);
+    }
+  }
+};
+
 template <real T, class Space, class Window>
 struct mesh_job {
   using real_type = T;
@@ -67,10 +81,12 @@ struct mesh_job {
   std::size_t atoms;
   double limit;
   const mesh_geometry<T>* geometry;
-  vec3<int> points;
+  grid_frame frame;
+  vec3<int> points;     ///< Those of `grid`.
   vec3<double> offset;  ///< Added to fractional positions.
   Window window;
-  T* grid;           ///< Charges, and after the solve, potentials.
+  T* grid;  ///< For the charges.
+  const T* potentials;
   vec4<T>* results;  ///< By atom: force and potential.
 
   [[nodiscard]] SPARTICLE_HD std::size_t grid_size() const { return std::size_t{1} * points.x * points.y * points.z; }
@@ -84,19 +100,25 @@ struct mesh_job {
       return {};
     }
     const vec3<double> fractional = geometry->cell.to_fractional(position) + offset;
-    const auto wrap = [](double share, int size) {
-      const double place = (share - std::floor(share)) * size;
-      return place < size ? place : 0;
+    const auto wrap = [](double share, int size, int origin) {
+      const double in_whole = (share - std::floor(share)) * size;
+      const double place = (in_whole < size ? in_whole : 0) - origin;
+      return place < 0 ? place + size : place;
     };
-    return {wrap(fractional.x, points.x), wrap(fractional.y, points.y), wrap(fractional.z, points.z)};
+    const auto& [whole, origin, room] = frame;
+    const vec3<double> place{wrap(fractional.x, whole.x, origin.x), wrap(fractional.y, whole.y, origin.y),
+                             wrap(fractional.z, whole.z, origin.z)};
+    if (place.x < room.x && place.y < room.y && place.z < room.z) return place;
+    status.report(fault::left_brick, atom);
+    return {};
   }
 
   /// Makes an atom's force and potential from `field`, which has the potential's gradient along the grid's axes and
   /// then its value.
   [[nodiscard]] SPARTICLE_DETAIL_INLINE vec4<T> result(vec4<T> field, T charge) const {
     const vec3<vec3<T>>& duals = geometry->duals;
-    const vec3<T> slope =
-        field.x * T(points.x) * duals.x + field.y * T(points.y) * duals.y + field.z * T(points.z) * duals.z;
+    const vec3<T> whole = frame.whole.template as<T>();
+    const vec3<T> slope = field.x * whole.x * duals.x + field.y * whole.y * duals.y + field.z * whole.z * duals.z;
     return join(-charge * slope, field.w);
   }
 };

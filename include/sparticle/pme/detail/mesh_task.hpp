@@ -12,6 +12,14 @@
 
 namespace sparticle::detail {
 
+/// The ranks that share a mesh. One of them does the FFTs for all, so the grid weighs more than on one rank.
+struct mesh_team {
+  int domains = 1;
+  bool dedicated = false;   ///< Whether that rank has no domain.
+  bool in_a_row = false;    ///< Whether its domain can be the smaller by its FFTs.
+  double point_travel = 0;  ///< The microseconds that a point of the grid takes to that rank and back.
+};
+
 /// The system that a mesh is to be chosen for.
 struct mesh_task {
   box cell;
@@ -20,9 +28,10 @@ struct mesh_task {
   double density = 0;                           ///< Where the atoms are.
   std::optional<double> van_der_waals_force{};  ///< The typical one of the model, if there is one.
   bool drifting = false;                        ///< Earlier choices have not lasted, so this one leaves more room.
-  bool rearranging = false;        ///< The pattern of the charges keeps changing, so this choice must not rely on it.
-  double cutoff = 0;               ///< That of the last choice, if there is one.
-  double van_der_waals_share = 0;  ///< As in `system_state`.
+  bool rearranging = false;         ///< The pattern of the charges keeps changing, so this choice must not rely on it.
+  double cutoff = 0;                ///< That of the last choice, if there is one.
+  double van_der_waals_share = 0;   ///< As in `system_state`.
+  std::optional<mesh_team> team{};  ///< Over MPI, where the Coulomb cut-off is never made the longer.
 };
 
 /// The density where the atoms are, or in the mesh's box if that is higher.

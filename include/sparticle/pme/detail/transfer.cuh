@@ -123,7 +123,7 @@ __global__ __launch_bounds__(tile_threads) void gather_kernel(const __grid_const
     const tile_batch batch = bins.batch(index);
     if (batch.empty) continue;
     layout::each_point(batch.origin, job.points,
-                       [&](int local, int global) { tile[local] = __ldg(job.grid + global); });
+                       [&](int local, int global) { tile[local] = __ldg(job.potentials + global); });
     __syncthreads();
 
     if (threadIdx.x <= warp_size && index < bins.tile_count) bins.counts[index * bins.count_stride + threadIdx.x] = 0;

@@ -75,7 +75,8 @@ class grid_transfer<host_executor, T, Summation> {
 
   template <int Order, class Job, int Lanes = native_lanes<T>>
   void gather(const host_executor& executor, const Job& job) {
-    for_each(executor, job.points.x, [&](std::size_t x) { unfold(static_cast<int>(x), job.grid); }, planes_a_thread());
+    for_each(
+        executor, job.points.x, [&](std::size_t x) { unfold(static_cast<int>(x), job.potentials); }, planes_a_thread());
     for_each_part(executor, parts_, job.atoms, [&](int, std::size_t begin, std::size_t end) {
       stencil_batch<Order, T, Lanes> batch;
       each_batch(begin, end, [&](const placed_atom<T>* atoms, int count) {

@@ -30,11 +30,15 @@ class mesh_tuner {
   mesh_tuner(const Pme& policy, const mesh_task& task, const work_rates& rates, const trial_forces<T>& forces_with)
       : policy_{policy},
         task_{task},
+        team_{task.team.value_or(mesh_team{})},
         rates_{rates},
+        fft_point_{rates.grid_point},
         forces_with_{forces_with},
         density_{coarsened(mesh_density(policy.options(), task.cell, task.atoms, task.density), std::ceil)},
         neighbor_force_{neighbor_force(policy.coulomb_constant(), task.charges, density_)},
-        per_model_error_{policy.coulomb_constant() * task.charges.square * std::sqrt(density_)} {}
+        per_model_error_{policy.coulomb_constant() * task.charges.square * std::sqrt(density_)} {
+    rates_.grid_point = team_.domains * (rates.grid_point + team_.point_travel);
+  }
 
   [[nodiscard]] mesh_choice choose() {
     if (task_.charges.square == 0) return {propose(1e-2 / std::sqrt(policy_.cutoff()), 1)};
@@ -65,11 +69,15 @@ class mesh_tuner {
     const double force = policy_.options().reference_force.value_or(neighbor_force_);
     const pme_parameters usual =
         propose(std::min(policy_.options().tolerance * force, 0.05 * neighbor_force_) / per_model_error_, 2);
-    const double atoms = std::max(static_cast<double>(task_.atoms), rates_.least_atoms);
+    const double atoms = std::max(static_cast<double>(task_.atoms), team_.domains * rates_.least_atoms);
     const auto cost_with = [&](double cutoff) {
       const list_costs list{rates_, atoms, density_, van_der_waals_cutoff, cutoff, task_.van_der_waals_share};
-      return list.pairs(0.05 * van_der_waals_cutoff) +
-             rates_.grid_beside_pairs * point_count(usual.grid) * cube(policy_.cutoff() / cutoff);
+      const double points = point_count(usual.grid) * cube(policy_.cutoff() / cutoff);
+      const double divided = list.pairs(0.05 * van_der_waals_cutoff) + (rates_.grid_beside_pairs - fft_point_) * points;
+      const double serial = rates_.grid_point * points;
+      if (!team_.dedicated && (!team_.in_a_row || team_.domains == 1)) return divided + serial;
+      // The FFTs run beside the pairs, and beside the loading, pruning and halo that add three tenths to those.
+      return std::max(1.3 * divided + (team_.dedicated ? 0 : fft_point_ * points), serial);
     };
     double best = policy_.cutoff();
     for (int tenths = 6; tenths <= 10 * longest; ++tenths) {
@@ -269,7 +277,9 @@ class mesh_tuner {
 
   const Pme& policy_;
   mesh_task task_;
-  work_rates rates_;
+  mesh_team team_;
+  work_rates rates_;  ///< While one rank works on the grid all wait, so that counts once for each domain.
+  double fft_point_;  ///< What it costs on one rank.
   const trial_forces<T>& forces_with_;
   double density_;
   double neighbor_force_;
@@ -292,7 +302,7 @@ mesh_choice choose_mesh(const Pme& policy, const mesh_task& task, const work_rat
   if (freedom.van_der_waals_cutoff > 0) {
     options.cutoff = task.cutoff > 0 ? task.cutoff
                                      : mesh_tuner<Pme>{policy, task, rates, forces_with}.cheapest_cutoff(
-                                           freedom.van_der_waals_cutoff, freedom.longest);
+                                           freedom.van_der_waals_cutoff, task.team ? 1 : 2);
   }
   const auto named = [&](pme_parameters parameters) {
     parameters.cutoff = freedom.automatic ? options.cutoff : 0;
