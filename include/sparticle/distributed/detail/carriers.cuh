@@ -183,9 +183,11 @@ class carriers<cuda_executor> {
     }
     const auto all = ranks_->gather_everywhere(own);
     return succeeds_everywhere([&] {
+      // All stay open together, as on the PME rank, since a GPU may have room for only so many peers.
+      std::vector<std::shared_ptr<std::byte>> open;
       for (int peer = 0; peer < ranks_->size(); ++peer) {
         if (peer == ranks_->rank() || !ranks_->shares_node(peer)) continue;
-        import_memory(all[peer].memory);
+        open.push_back(import_memory(all[peer].memory));
         import_event(all[peer].event);
       }
     });

@@ -65,6 +65,7 @@ class ipc_carrier final : public carrier {
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next collective call reports it
     }
     abandon(outbox_);
+    abandon(offered_);
     abandon(packed_);
     abandon(copied_);
   }
@@ -72,9 +73,10 @@ class ipc_carrier final : public carrier {
   void connect(const mailbox& outgoing, const mailbox& incoming) override {
     if (!packed_ && !outgoing.messages.empty()) packed_ = create_ipc_event();
     if (!copied_ && !incoming.messages.empty()) copied_ = create_ipc_event();
+    offered_ = outgoing.memory;
     exchange_addresses(outgoing, incoming);
     exchange_event_handles(outgoing);  // The answer also says that the peer has closed the old outbox.
-    outbox_ = outgoing.memory;
+    outbox_ = std::move(offered_);
     inbox_ = incoming.memory;
   }
 
@@ -203,6 +205,7 @@ class ipc_carrier final : public carrier {
   shared_event packed_;  ///< Each is made only if it is needed, since the driver allows a limited number.
   shared_event copied_;
   std::shared_ptr<std::byte> outbox_;
+  std::shared_ptr<std::byte> offered_;  ///< The next outbox, while the peers open it.
   std::shared_ptr<std::byte> inbox_;
   std::map<int, source> sources_;
   /// The peers that read this rank's outbox, each with its event `copied`.
