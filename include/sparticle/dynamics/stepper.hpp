@@ -353,7 +353,10 @@ class stepper : detail::pinned {
 
   /// Assumes nothing about what the caller has done with the calculator meanwhile.
   void evaluate_afresh(bool measuring) {
-    if (plan_ && left_ && left_ != domain_.revision()) plan_->note_new_forces();
+    if (plan_ && left_ && left_ != domain_.revision()) {
+      plan_->note_new_forces();
+      lists_.farthest_move.reset();
+    }
     if (left_ && generation_ != domain_.generation()) probed_ = false;  // There may be new terms.
     // New list options change the generation, and cost the graphs. So they are set only if they may have been replaced.
     if (!std::exchange(left_, std::nullopt) || generation_ != domain_.generation()) use(lists_);

@@ -21,8 +21,12 @@ class list_plan {
 
   [[nodiscard]] travel_meter<Executor, T>& meter() noexcept { return meter_; }
 
-  /// Notes that the calculator may have other charges or types, since stronger forces need wider buffers.
-  void note_new_forces() noexcept { stale_ = true; }
+  /// Notes that the calculator may have other charges or types, since stronger forces need wider buffers. How far
+  /// an atom may then move is unknown until the next review.
+  void note_new_forces() noexcept {
+    stale_ = true;
+    travel_.longest.reset();
+  }
 
   /// Notes a measured k T. Atoms that are a tenth hotter than was planned for need wider buffers.
   void note_thermal_energy(double energy) noexcept {
@@ -39,7 +43,7 @@ class list_plan {
     constexpr double margin = 1.25;
     const double share =
         meter_.share(moving, domain.cell(), positions, planned_energy_ * square(steps * options_.time_step));
-    const bool outrun = Domain::spread && meter_.longest() > margin * travel_.longest;
+    const bool outrun = Domain::spread && (!travel_.longest || meter_.longest() > margin * *travel_.longest);
     if (!outrun && steps == travel_.steps && share < travel_.share && share > travel_.share / square(margin))
       return std::nullopt;
     travel_ = {steps, margin * share, meter_.longest()};

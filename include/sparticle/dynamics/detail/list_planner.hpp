@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include <sparticle/dynamics/detail/drift_model.hpp>
@@ -16,7 +17,7 @@ namespace sparticle::detail {
 struct measured_travel {
   int steps = 0;
   double share = 1;
-  double longest = 0;  ///< The distance of the fastest.
+  std::optional<double> longest{};  ///< The distance of the fastest, if it was under the present forces.
 
   /// A bound on the share after another number of steps. In fewer steps the atoms get no farther than was measured, and
   /// in more steps the share does not rise.
@@ -90,9 +91,9 @@ class list_planner {
       }
     }
     // A start that has not been measured yet may be violent.
-    if (travel.steps > 0) {
+    if (travel.longest) {
       const double spread = std::max(travel.share_after(best.rebuild_interval), 1.0);
-      const double seen = travel.longest * std::max(1.0 * best.rebuild_interval / travel.steps, 1.0);
+      const double seen = *travel.longest * std::max(1.0 * best.rebuild_interval / travel.steps, 1.0);
       best.farthest_move = std::min(std::max(model_.farthest_atom(spread * flight(best.rebuild_interval)), 1.5 * seen),
                                     2 * costs_.cutoff());
     }
