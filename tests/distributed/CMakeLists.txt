@@ -3,7 +3,7 @@ if(NOT TARGET sparticle::mpi)
 endif()
 
 # One translation unit has all the sources, since most of each one's compile time goes to the same headers.
-set(parts exchanges forces mesh balance dynamics molecules)
+set(parts exchanges agreement forces mesh balance dynamics molecules)
 list(TRANSFORM parts REPLACE .+ "#include \"tests/distributed/\\0.cpp\"\n")
 string(JOIN "" includes ${parts})
 set(sources ${CMAKE_CURRENT_BINARY_DIR}/all.cpp)

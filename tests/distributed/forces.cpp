@@ -209,6 +209,12 @@ BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks, *ends_in_erro
     if (run.atoms.size() > 0) sp::copy(run.on, std::vector{id}, run.atoms.get<sp::field::id>().slice(0, 1));
     run.repartition();
   };
+  const auto take_first_atom_out = [](spread_subject<double>& run) {
+    if (run.atoms.size() == 0) return;
+    const auto ids = run.atoms.get<sp::field::id>();
+    sp::copy(run.on, ids.slice(ids.size() - 1, 1), ids.slice(0, 1));
+    run.atoms.resize(ids.size() - 1);
+  };
   expect_refusal("the id 800, but the topology has 800 atoms", [&] { with_id(800); });
   expect_refusal("two atoms with the id 799", [&] { with_id(799); });
   expect_refusal("0 atoms with the id 799", [] {
@@ -222,13 +228,9 @@ BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks, *ends_in_erro
     given.positions[7].y = INFINITY;
     spread_subject<double>{given}.repartition();
   });
-  expect_refusal("atom 1: it is not on the same rank as its oxygen", [] {
+  expect_refusal("0 atoms with the id 0", [&] {
     spread_subject<double> run{salt_water()};
-    if (run.atoms.size() > 0) {
-      const auto ids = run.atoms.get<sp::field::id>();
-      sp::copy(run.on, ids.slice(ids.size() - 1, 1), ids.slice(0, 1));
-      run.atoms.resize(ids.size() - 1);
-    }
+    take_first_atom_out(run);
     run.repartition();
   });
   expect_refusal("tip4p needs the topology's waters", [] {
@@ -249,6 +251,12 @@ BOOST_AUTO_TEST_CASE(bad_atoms_and_calls_are_refused_on_all_ranks, *ends_in_erro
   }
   if (world().size() == 1) return;
 
+  expect_refusal("atom 1: it is not on the same rank as its oxygen", [&] {
+    spread_subject<double> run{salt_water()};
+    take_first_atom_out(run);
+    if (run.ranks.rank() == 0) run.atoms = support::atoms_on<double>(run.on, true, {run.system.positions[0]});
+    run.repartition();
+  });
   expect_refusal("call repartition()", [] {
     spread_subject<double> run{argon()};
     run.repartition();

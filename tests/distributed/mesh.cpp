@@ -29,10 +29,11 @@ BOOST_AUTO_TEST_CASE(both_kernels_join_and_cut_overlapping_bricks) {
   std::vector<detail::brick_message> messages;
   std::vector<double> memory;
   std::vector<std::size_t> places;  // In the grid, by number in the messages. The headers' are beyond it.
-  std::vector<double> expected(sp::grid_brick{{}, points}.size() + 1);
-  for (const sp::grid_brick& brick : {sp::grid_brick{{2, 3, 200}, {2, 3, 215}}, {}, {{0, 1, 7}, {3, 2, 40}}}) {
+  std::vector<double> expected(sp::detail::grid_brick{{}, points}.size() + 1);
+  for (const sp::detail::grid_brick& brick :
+       {sp::detail::grid_brick{{2, 3, 200}, {2, 3, 215}}, {}, {{0, 1, 7}, {3, 2, 40}}}) {
     messages.push_back({brick, memory.size() * sizeof(double)});
-    places.resize(places.size() + sp::mesh_link::total_count, expected.size() - 1);
+    places.resize(places.size() + sp::detail::mesh_link::total_count, expected.size() - 1);
     memory.resize(places.size());
     const auto [origin, extent] = brick;
     for (int k = 0; k < extent.x * extent.y * extent.z; ++k) {
@@ -118,6 +119,14 @@ BOOST_AUTO_TEST_CASE(a_simulation_leaves_room_for_its_fastest_atom) {
   simulation.run(simulation.lists().rebuild_interval);
   const sp::list_options lists = simulation.lists();
   BOOST_TEST(lists.farthest_move.value_or(0) > speed * 0.004 * lists.rebuild_interval);
+
+  // Under new charges, the last lifetime says nothing about the next.
+  const auto charges = sp::to_buffer(run.on, std::vector(simulation.ids().size(), 2e-6));
+  run.calculator.set_charges(charges);
+  simulation.run(1);
+  BOOST_TEST(!simulation.lists().farthest_move);
+  simulation.run(simulation.lists().rebuild_interval);
+  BOOST_TEST(simulation.lists().farthest_move.has_value());
 }
 
 BOOST_AUTO_TEST_CASE(the_chosen_mesh_meets_the_tolerance_and_is_coarser_on_many_ranks) {

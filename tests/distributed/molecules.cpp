@@ -12,10 +12,6 @@ using namespace tests;
 
 namespace {
 
-struct quartic_bond {
-  SPARTICLE_HD sp::energy_and_slope<double> operator()(double r) const { return {20 * r * r * r * r, 80 * r * r * r}; }
-};
-
 /// Gives a calculator, over ranks or not, a form of our own on the atoms of the bonds.
 void add_quartic_bonds(auto& calculator, const executor& on, const programs::system& given) {
   std::vector<sp::bond_of<quartic_bond>> entries;
@@ -112,6 +108,26 @@ BOOST_AUTO_TEST_CASE(pme_for_dispersion_is_that_of_one_rank_with_charges_or_with
     options.lists = {sp::list_lifetime::scheduled, 0.2, 0.2, 2, 2};
     expect_tangle_as_on_one_rank(given, options, 3);
   }
+}
+
+/// As after `constrain_hydrogens`, only the bodies know of these waters.
+BOOST_AUTO_TEST_CASE(rigid_waters_migrate_whole_though_the_topology_does_not_list_them) {
+  const programs::system listed = water();
+  programs::system unlisted = listed;
+  unlisted.topology.waters.clear();
+  unlisted.model.method = sp::coulomb_method::reaction_field;
+  sp::simulation_options options = at(300, 0.002);
+  options.lists = {sp::list_lifetime::scheduled, 0.1, 0.1, 3};
+  const sp::initial_state start{listed.box, listed.positions};
+  spread_subject<double> subject{unlisted};
+  sp::distributed_simulation spread{subject.calculator, support::bodies_of(listed), start, options};
+  spread.run(7);
+  const sp::initial_state end = spread.gather();
+  if (subject.ranks.rank() != 0) return;
+  const auto whole = support::make_calculator<double>(subject.on, unlisted);
+  sp::simulation plain{subject.on, *whole, unlisted.topology, support::bodies_of(listed), start, options};
+  plain.run(7);
+  BOOST_TEST(support::relative_error(end.positions, plain.state().positions) < 1e-10);
 }
 
 BOOST_AUTO_TEST_CASE(a_bonded_term_that_no_domain_can_take_is_named, *ends_in_error()) {

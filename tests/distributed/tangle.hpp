@@ -4,9 +4,15 @@
 #include <array>
 #include <random>
 
+#include <sparticle/bonded/form_term.hpp>
+
 #include "tests/forces/fixtures.hpp"
 
 namespace tests {
+
+struct quartic_bond {
+  SPARTICLE_HD sp::energy_and_slope<double> operator()(double r) const { return {20 * r * r * r * r, 80 * r * r * r}; }
+};
 
 /// An argon crystal whose neighbours are tied by every kind of bonded term, in all directions and across the box's
 /// faces. Every third atom holds one to three charged hydrogens by constraints.

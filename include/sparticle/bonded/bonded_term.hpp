@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include <sparticle/bonded/bonded_topology.hpp>
+#include <sparticle/bonded/detail/bonded_fingerprint.hpp>
 #include <sparticle/bonded/detail/bonded_share.hpp>
 #include <sparticle/core/copy.hpp>
 #include <sparticle/evaluation/term.hpp>
@@ -21,8 +23,8 @@ namespace detail {
 template <real T, executor Executor>
 class bonded_tables {
  public:
-  bonded_tables(const Executor& executor, const bonded_topology& given) : executor_{executor} {
-    check(given);
+  bonded_tables(const Executor& executor, const bonded_topology& given)
+      : executor_{executor}, print_{checked_print(given)} {
     if (given.anchor_box) note_box(*given.anchor_box);
     // The kinds that take longest come first, so that they start first.
     append_cmap(given);
@@ -66,6 +68,7 @@ class bonded_tables {
   [[nodiscard]] bool has_restraints() const noexcept { return loop_.restraints.count > 0; }
 
   [[nodiscard]] const bonded_loop<T>& loop() const noexcept { return loop_; }
+  [[nodiscard]] std::uint64_t print() const noexcept { return print_; }
 
   void note_box(const box& cell) {
     if (!std::exchange(has_box_, true)) loop_.anchor_box = cell;
@@ -89,6 +92,11 @@ class bonded_tables {
   }
 
  private:
+  static std::uint64_t checked_print(const bonded_topology& given) {
+    check(given);
+    return bonded_fingerprint(given);
+  }
+
   template <std::size_t Atoms, class Form>
   static form_interaction<static_cast<int>(Atoms), Form> with_form(const std::array<int, Atoms>& atoms, Form form) {
     return {atom_chain<static_cast<int>(Atoms)>::of(atoms), form};
@@ -126,6 +134,7 @@ class bonded_tables {
   }
 
   Executor executor_;
+  std::uint64_t print_;                                       ///< By this, ranks compare their terms.
   std::vector<executor_buffer<std::byte, Executor>> arrays_;  ///< All that `loop_` points to.
   bonded_loop<T> loop_{};
   std::size_t size_ = 0;
@@ -165,6 +174,7 @@ class bonded_term {
   // With these two, a `distributed_calculator` takes a domain's terms.
 
   [[nodiscard]] detail::bonded_index<T, Executor> index(const detail::domain_atoms<T, Executor>& atoms) const {
+    atoms.require_same(tables_->print(), "bonded term");
     return {tables_->loop(), atoms};
   }
 

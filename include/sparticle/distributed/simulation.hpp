@@ -23,8 +23,8 @@ class distributed_simulation : detail::pinned {
  public:
   using space = typename Executor::space;
 
-  /// Sets up a run. `moving` describes the atoms that the calculator's topology lists, and its rigid waters must be
-  /// those of the topology. `start` has the whole system. Both must be the same on every rank. `calculator` must
+  /// Sets up a run. `moving` describes the atoms that the calculator's topology lists, and `start` has the whole
+  /// system. Both must be the same on every rank, and so must the options but for the seed. `calculator` must
   /// outlive the simulation, which takes over its lists. Every rank calls `extra` with its own atoms, even if it has
   /// none. Waits for the executor and the other ranks.
   distributed_simulation(distributed_calculator<T, Executor>& calculator, body_description moving,
@@ -94,6 +94,9 @@ distributed_simulation<T, Executor>::distributed_simulation(distributed_calculat
                     " positions");
     detail::require(start.velocities.empty() || start.velocities.size() == size, "there are ", size, " atoms but ",
                     start.velocities.size(), " velocities");
+    detail::require_same_dynamics(ranks_, moving, options, extra.add != nullptr);
+    detail::require_agreement(ranks_, detail::fingerprint(start.positions, start.velocities),
+                              "the start, in its positions or velocities,");
     domain_type domain{*calculator.engine_, start.box, options.barostat.has_value()};
     const std::vector<std::int64_t> ids = domain.first_share(moving);
     initial_state part{start.box};
@@ -110,6 +113,7 @@ distributed_simulation<T, Executor>::distributed_simulation(
     distributed_calculator<T, Executor>& calculator, body_description moving, const std::vector<std::int64_t>& ids,
     const initial_state& start, const simulation_options& options, std::type_identity_t<extra_forces<T, space>> extra)
     : ranks_{calculator.engine_->ranks()}, steps_{ranks_.guard([&] {
+        detail::require_same_dynamics(ranks_, moving, options, extra.add != nullptr);
         return std::make_unique<steps_type>(domain_type{*calculator.engine_, start.box, options.barostat.has_value()},
                                             std::move(moving), start, options, std::move(extra), ids);
       })} {}

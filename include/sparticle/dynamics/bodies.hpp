@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -200,6 +201,20 @@ class bodies {
 
   /// Replaces sums in the executor's memory by their totals over all domains.
   void reduce(view<double, space> sums) { reducer_(executor_, sums); }
+
+  /// A seed for the numbers that all domains must draw alike: the mean of theirs, so the given one if all give the
+  /// same. With a reducer it waits.
+  [[nodiscard]] std::uint64_t common_seed(std::uint64_t own) {
+    if constexpr (std::same_as<Reducer, no_reduction>) {
+      return own;
+    } else {
+      auto halves =
+          to_buffer(executor_, std::vector{static_cast<double>(own >> 32), static_cast<double>(own & 0xffffffff), 1.0});
+      reduce(halves.view());
+      const std::vector<double> sums = to_vector(executor_, halves);
+      return static_cast<std::uint64_t>(sums[0] / sums[2]) << 32 | static_cast<std::uint64_t>(sums[1] / sums[2]);
+    }
+  }
 
   /// Queues the sums of momentum, mass and kinetic energy over the velocities as they are.
   detail::motion_sums sum_motion(const_vectors velocities) {

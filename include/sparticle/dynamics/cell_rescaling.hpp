@@ -24,7 +24,7 @@ class cell_rescaling {
         first_{cell},
         options_{options},
         thermal_energy_{thermal_energy},
-        seed_{seed},
+        seed_{moving.common_seed(seed)},
         state_{to_buffer(moving.executor(),
                          std::vector{detail::scaling_state{detail::box_state{cell}, {1, 1, 1}, {}, 0, 0, 0}})} {
     detail::require(cell.periodic() == vec3<bool>{true, true, true},

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <sparticle/evaluation/evaluator.hpp>
-#include <sparticle/pme/mesh_link.hpp>
+#include <sparticle/pme/detail/mesh_link.hpp>
 #include <sparticle/pme/mesh_watch.hpp>
 
 namespace sparticle {
@@ -17,8 +17,8 @@ struct term_selection {
   bool mesh = true;                            ///< That of the charges, and that of dispersion.
   std::optional<pme_parameters> parameters{};  ///< If given, they replace those of the model, or its tolerance.
   double grid_shift = 0;                       ///< Moves the grid of those parameters, as a `mesh_trial` does.
-  mesh_link* coulomb_link = nullptr;           ///< For meshes that several ranks share.
-  mesh_link* dispersion_link = nullptr;
+  detail::mesh_link* coulomb_link = nullptr;   ///< For meshes that several ranks share.
+  detail::mesh_link* dispersion_link = nullptr;
   vec3<bool> cut{};                 ///< For a domain: the axes along which ghosts stand in for the images,
   std::vector<int> whole_counts{};  ///< and how many atoms of each type the whole system has.
 };
@@ -31,7 +31,7 @@ struct force_model {
   int type_count = 0;  ///< 0 if types do not matter.
   std::optional<water_geometry> tip4p{};
   std::optional<pme_options> mesh{};
-  std::array<double, 5> signature{};  ///< Numbers by which ranks can tell that their force fields differ.
+  std::array<double, 7> signature{};  ///< Numbers by which ranks can tell that their force fields differ.
   any_van_der_waals van_der_waals{};
   bool has_dispersion_mesh = false;
 

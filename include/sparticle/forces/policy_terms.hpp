@@ -123,6 +123,18 @@ double sampled_energy(const Model& model) {
   return sum;
 }
 
+/// A number that depends on the form of the charges' pair energy. PME's parameters are not in it.
+template <real T, class Coulomb>
+double sampled_form(const Coulomb& coulomb) {
+  if constexpr (mesh_policy<Coulomb>) {
+    return coulomb.options().shifted ? 1 : 0;
+  } else {
+    const auto terms = coulomb.template terms<T>();
+    const auto r2 = static_cast<T>(square(coulomb.cutoff() / 2));
+    return std::abs(terms(r2).energy) + std::abs(terms.excluded(r2).energy);
+  }
+}
+
 }  // namespace detail
 
 /// The force model of these policies. This is where their kernels are compiled.
@@ -133,8 +145,13 @@ template <executor Executor, van_der_waals_model Model, coulomb_policy Coulomb =
   force_model<T, Executor> model = detail::outline<T, Executor>(coulomb);
   model.cutoff = detail::checked_cutoff(std::max(van_der_waals.cutoff(), coulomb.cutoff()));
   model.type_count = van_der_waals.type_count();
-  model.signature = {van_der_waals.cutoff(), detail::sampled_energy(van_der_waals), coulomb.cutoff(),
-                     coulomb.coulomb_constant(), model.tip4p.value_or(water_geometry{}).site_offset};
+  model.signature = {van_der_waals.cutoff(),
+                     detail::sampled_energy(van_der_waals),
+                     coulomb.cutoff(),
+                     coulomb.coulomb_constant(),
+                     model.tip4p.value_or(water_geometry{}).site_offset,
+                     detail::sampled_form<T>(detail::charges_of(coulomb))};
+  if constexpr (detail::may_have_tail<Model>) model.signature.back() = van_der_waals.has_tail() ? 1 : 0;
   model.van_der_waals = any_van_der_waals::of(van_der_waals);
   model.has_dispersion_mesh = detail::has_mesh<Model>;
   model.add_terms = [van_der_waals, coulomb](evaluator<T, Executor>& terms, const term_selection& part) {

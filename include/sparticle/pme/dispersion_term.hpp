@@ -109,7 +109,7 @@ class dispersion_term : detail::pinned {
 
  public:
   /// `system` and `link` must outlive the term. With a link, the term has only one rank's atoms.
-  dispersion_term(system_state<T, Executor>& system, Model model, mesh_link* link)
+  dispersion_term(system_state<T, Executor>& system, Model model, detail::mesh_link* link)
       : system_{system},
         model_{std::move(model)},
         grids_{model_.tolerance()},

@@ -26,7 +26,7 @@ class mesh_term : detail::pinned {
   /// set of parameters is also given to `tell_pairs`, unless that is empty. With a `link`, the term has only one rank's
   /// atoms.
   mesh_term(evaluator<T, Executor>& terms, const Pme& policy,
-            std::function<void(const pme_parameters&)> tell_pairs = {}, mesh_link* link = nullptr)
+            std::function<void(const pme_parameters&)> tell_pairs = {}, detail::mesh_link* link = nullptr)
       : system_{terms.system()},
         policy_{policy},
         tell_pairs_{std::move(tell_pairs)},

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <sparticle/distributed/detail/audit.hpp>
+#include <sparticle/distributed/detail/agreement.hpp>
 #include <sparticle/distributed/detail/bricks.hpp>
 #include <sparticle/distributed/detail/channel.hpp>
 

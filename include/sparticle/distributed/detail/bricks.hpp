@@ -13,8 +13,8 @@
 #include <sparticle/core/detail/pass.hpp>
 #include <sparticle/distributed/detail/network.hpp>
 #include <sparticle/particles/arrays.hpp>
+#include <sparticle/pme/detail/mesh_link.hpp>
 #include <sparticle/pme/mesh_choice.hpp>
-#include <sparticle/pme/mesh_link.hpp>
 
 namespace sparticle::detail {
 

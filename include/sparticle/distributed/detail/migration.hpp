@@ -78,6 +78,12 @@ struct join_anchor {
   }
 };
 
+/// What one rank knows of its molecules.
+struct molecule_report {
+  double radius;       ///< The largest distance between an atom and its anchor.
+  std::int64_t stray;  ///< The id of an atom whose leader is not on this rank, or -1.
+};
+
 template <executor Executor, real T>
 class migration {
   using space = typename Executor::space;
@@ -101,7 +107,7 @@ class migration {
   void set_leaders(const std::vector<int>& leaders) { leader_of_ = to_buffer(executor(), leaders); }
 
   /// Wraps the atoms and makes their molecules whole. Returns their anchors as they were before, which may be any
-  /// numbers if `radius` throws. That call must come next. Does not wait.
+  /// numbers if `molecules` finds a fault. That call must come next. Does not wait.
   view<vec3<T>, space> wrap(atoms_type& atoms, const box& cell) {
     const std::size_t size = atoms.ids().size();
     require(grid_.has_domain() || size == 0, "the dedicated PME rank has no domain, but was given ", size, " atoms");
@@ -116,12 +122,11 @@ class migration {
     return found;
   }
 
-  /// Throws what `wrap` has found wrong, or returns the largest distance between one of this rank's atoms and its
-  /// anchor. Waits for the executor.
-  [[nodiscard]] double radius(atoms_type& atoms) {
+  /// Throws if `wrap` has met a bad id or position. Waits for the executor.
+  [[nodiscard]] molecule_report molecules(atoms_type& atoms) {
     const anchor_report found = fetch(executor(), report_.data());
     require_sound(found, atoms.ids());
-    return std::sqrt(from_ordered_bits(found.radius_squared));
+    return {std::sqrt(from_ordered_bits(found.radius_squared)), static_cast<std::int64_t>(~found.split_molecule)};
   }
 
   /// Sends each molecule to the rank that owns it. It moves along one axis after the other, by one domain at a time.
@@ -163,10 +168,6 @@ class migration {
     require(found.repeated_id == 0, "one rank has two atoms with the id ", ~found.repeated_id);
     if (found.bad_position != 0) {
       throw atom_error{~found.bad_position, "its position is not finite, or is over 1e9 boxes from the origin"};
-    }
-    if (found.split_molecule != 0) {
-      throw atom_error{~found.split_molecule,
-                       "it is not on the same rank as its oxygen, or the atom that it is constrained to"};
     }
   }
 

@@ -10,8 +10,9 @@
 #include <vector>
 
 #include <sparticle/core/detail/side_stream.hpp>
-#include <sparticle/distributed/detail/audit.hpp>
+#include <sparticle/distributed/detail/agreement.hpp>
 #include <sparticle/distributed/detail/balance.hpp>
+#include <sparticle/distributed/detail/census.hpp>
 #include <sparticle/distributed/detail/halo.hpp>
 #include <sparticle/distributed/detail/migration.hpp>
 #include <sparticle/distributed/detail/moving_charges.hpp>
@@ -82,14 +83,13 @@ class partition : pinned {
     const bool balances = grid_.options().balanced && grid_.domains() > 1;
     const auto unwrapped = migration_.wrap(atoms, cell);
     const auto layers = count_layers(main_, unwrapped.slice(0, balances ? unwrapped.size() : 0), cell, grid_);
-    const auto largest = ranks().template reduce<double>({migration_.radius(atoms), buffer}, MPI_MAX);
+    const auto [radius, stray] = migration_.molecules(atoms);
+    const auto largest = ranks().template reduce<double>({radius, buffer, static_cast<double>(stray)}, MPI_MAX);
     radius_ = largest[0];
     buffer = largest[1];
     const double depth = cutoff_ + buffer + margin(cell);
-    require(depth <= grid_.thickness(cell), "the ", grid_.shape().x, " x ", grid_.shape().y, " x ", grid_.shape().z,
-            " domains are ", grid_.thickness(cell), " thick, but need ", depth, ": the cut-off of ", cutoff_,
-            ", the lists' outer buffer of ", buffer, " and twice the molecules' radius of ", radius_,
-            "; use fewer ranks");
+    if (largest[2] >= 0 || depth > grid_.thickness(cell))
+      refuse(atoms.ids(), static_cast<std::int64_t>(largest[2]), cell, buffer);
     // Migration starts from the images nearest the domain.
     if (balances && balance(to_vector(main_, layers), cell, depth, burden, grid_)) migration_.wrap(atoms, cell);
     migration_.send_home(atoms, cell);
@@ -193,8 +193,23 @@ class partition : pinned {
 
   [[nodiscard]] topology agreed(const topology& molecules, const std::vector<molecule_kind>& kinds) const {
     topology ordered = in_order(molecules);
-    require_agreement(ranks(), fingerprint(ordered, kinds), "the topology");
+    require_same_topology(ranks(), ordered, kinds);
     return ordered;
+  }
+
+  /// Throws for a `stray` atom unless that is -1, or else for thin domains. Wrong ids tear and stretch molecules, so
+  /// those come first. The call is collective.
+  [[noreturn]] void refuse(view<const std::int64_t, space> ids, std::int64_t stray, const box& cell, double buffer) {
+    census_.count(ranks(), main_, ids, [] {});
+    if (stray >= 0) {
+      throw atom_error{static_cast<std::size_t>(stray),
+                       "it is not on the same rank as its oxygen, or the atom that it is constrained to"};
+    }
+    throw invalid_argument{text(
+        "the ", grid_.shape().x, " x ", grid_.shape().y, " x ", grid_.shape().z, " domains are ", grid_.thickness(cell),
+        " thick, but need ", cutoff_ + buffer + margin(cell), ": the cut-off of ", cutoff_,
+        ", the lists' outer buffer of ", buffer, " and twice the longest bond of a water or a constraint, which is ",
+        radius_, "; use fewer ranks, or a number that gives fewer domains along each axis")};
   }
 
   /// How much deeper than the lists' reach the shell of ghosts must be. Ghosts are chosen by their anchors, and both

@@ -173,20 +173,22 @@ class rank_domain {
  private:
   [[nodiscard]] network& ranks() const { return engine_->ranks(); }
 
-  /// The leaders of the topology's waters and of the stars of constraints, by prototype.
+  /// The leaders of the topology's waters, the rigid ones and the stars of constraints, by prototype.
   [[nodiscard]] std::vector<int> leaders_with(const body_description& moving) const {
     const topology& whole = engine_->atoms().molecules();
     require(moving.masses.size() == whole.size(), "the topology lists ", whole.size(), " atoms, but there are ",
             moving.masses.size(), " masses");
     std::vector<int> leaders = leaders_of(whole.waters, whole.size());
-    require(
-        moving.waters.empty() || leaders_of(moving.waters, whole.size()) == leaders,
-        "the rigid waters must be those of topology::waters, which decide what migrates together; list them in both");
+    const auto hold = [&](int center, int atom, const char* kind) {
+      engine_->atoms().pattern().require_together(center, atom, kind);
+      leaders[atom] = leaders[center];
+    };
+    static_cast<void>(link_waters(moving.waters, whole.size()));
+    for (const auto& [oxygen, hydrogens] : moving.waters) {
+      for (const int hydrogen : hydrogens) hold(oxygen, hydrogen, "water");
+    }
     for (const star& each : stars_of(moving)) {
-      for (const star::end& end : each.ends) {
-        engine_->atoms().pattern().require_together(each.center, end.atom, "constraint");
-        leaders[end.atom] = leaders[each.center];
-      }
+      for (const star::end& end : each.ends) hold(each.center, end.atom, "constraint");
     }
     for (const auto& [oxygen, hydrogens] : whole.waters) {
       require(leaders[oxygen] == oxygen && leaders[hydrogens[0]] == oxygen && leaders[hydrogens[1]] == oxygen,

@@ -106,7 +106,9 @@ class rescaler {
 
  public:
   rescaler(bodies<T, Executor, Reducer>& moving, std::uint64_t seed)
-      : bodies_{&moving}, seed_{seed}, state_{allocate_zeros<rescaling_state>(moving.executor(), 1)} {}
+      : bodies_{&moving},
+        seed_{moving.common_seed(seed)},
+        state_{allocate_zeros<rescaling_state>(moving.executor(), 1)} {}
 
   /// Applies a rule to the velocities as they are. A rotation of the whole system counts as internal motion here.
   void apply(const velocity_rule& rule, xyz_view<T, space> velocities) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <sparticle/core/copy.hpp>
+#include <sparticle/core/detail/fingerprint.hpp>
 #include <sparticle/core/detail/loops.hpp>
 #include <sparticle/core/detail/scan.hpp>
 #include <sparticle/evaluation/detail/atom_places.hpp>
@@ -103,6 +104,13 @@ class domain_atoms {
     return found;
   }
 
+  /// Throws unless all domains have this hash of their entries of a `kind`. The call is collective.
+  void require_same(std::uint64_t print, const char* kind) const {
+    const std::uint64_t half = print >> 32;  // So that its sum does not overflow.
+    const std::vector<std::uint64_t> sums = sum_({half, 1});
+    require(sums[0] == half * sums[1], "the ranks' ", kind, "s differ; every rank must give those of the whole system");
+  }
+
   /// Checks and sorts a list in the executor's memory, which must outlive the result. An entry has its atoms'
   /// prototypes as `int`s, so many bytes from its start as `offsets` says. Errors name it as a `kind`. The call is
   /// collective, and waits.
@@ -136,25 +144,28 @@ class domain_atoms {
 
  private:
   [[nodiscard]] entry_index<Executor> sort(const entry_list& resident, std::size_t count, const char* kind) const {
-    const std::vector<std::uint64_t> sums = sum_({count, 1});
-    require(sums[0] == count * sums[1], "the ranks' lists differ in their number of entries of the kind ", kind);
     const std::vector<int> words =
         to_vector(executor_, view<const int, space>{resident.entries, count * resident.words});
     entry_list all = resident;
     all.entries = words.data();
     std::uint64_t whole_count = 0;
+    std::uint64_t print = 0;
     std::vector<int> starts;
     for (std::size_t entry = 0; entry < count; ++entry) {
       const int first = all.prototype(entry, 0);
+      std::uint64_t of_entry = 0;
       for (int k = 0; k < all.atoms; ++k) {
+        of_entry = hash_of(of_entry + all.prototype(entry, k));
         require(static_cast<std::size_t>(all.prototype(entry, k)) < pattern_.prototypes(), "a ", kind, " names atom ",
                 all.prototype(entry, k), ", but there are ", pattern_.prototypes());
         pattern_.require_together(first, all.prototype(entry, k), kind);
       }
+      print += of_entry;
       whole_count += pattern_.block_of(first).count;
       starts.resize(std::max(starts.size(), first + std::size_t{2}));
       ++starts[first];
     }
+    require_same(print, kind);
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     std::vector<int> order(count);
     for (std::size_t entry = count; entry-- > 0;) order[--starts[all.prototype(entry, 0)]] = static_cast<int>(entry);

@@ -1,14 +1,14 @@
 #pragma once
 
 // How several ranks share one mesh. Each spreads and gathers its own atoms on a brick of the grid, and one does the
-// FFTs. All this is for the library.
+// FFTs.
 
 #include <cstddef>
 
 #include <sparticle/core/portable.hpp>
 #include <sparticle/core/vec3.hpp>
 
-namespace sparticle {
+namespace sparticle::detail {
 
 /// The points of a grid from `origin` on. They may go round the grid's end.
 struct grid_brick {
@@ -19,7 +19,7 @@ struct grid_brick {
 };
 
 /// One rank's link to the others. Its work goes to the stream of the calculator that has the mesh.
-class mesh_link : detail::pinned {
+class mesh_link : pinned {
  public:
   /// An exchange can join so many numbers over the ranks. The first two are maxima, and the rest sums.
   static constexpr int total_count = 6;
@@ -56,4 +56,4 @@ class mesh_link : detail::pinned {
   [[nodiscard]] virtual const std::byte* receive(double* totals) = 0;
 };
 
-}  // namespace sparticle
+}  // namespace sparticle::detail
