@@ -63,7 +63,8 @@ BOOST_AUTO_TEST_CASE(a_run_that_differs_on_one_rank_is_refused_by_name, *ends_in
   expect("center_of_mass_interval differs", [](run_input& in) { in.options.center_of_mass_interval = 7; });
   expect("first_step differs", [](run_input& in) { in.options.first_step = 1; });
   expect("drift differs", [](run_input& in) { in.options.drift *= 2; });
-  expect("schedule differs", [](run_input& in) { in.options.lists = {sp::list_lifetime::scheduled, 0.2, 0.2, 4}; });
+  expect("lists differs", [](run_input& in) { in.options.lists = {sp::list_lifetime::scheduled, 0.2, 0.2, 4}; });
+  expect("lists differs", [](run_input& in) { in.options.lists = {sp::list_lifetime::scheduled, 0.1, 0.1, 5}; });
   expect("forces of your own differs", [](run_input& in) { in.extra = [](auto, auto, sp::extra_terms*) {}; });
   expect("masses differs", [](run_input& in) { in.system.masses.back() *= 1.001; });
   expect("constraints differs", [](run_input& in) { in.system.constraints[3].length *= 1.001; });

@@ -17,7 +17,8 @@ class cell_rescaling {
  public:
   using space = typename Executor::space;
 
-  /// `moving` must outlive the barostat. `thermal_energy` is the thermostat's k T. Waits.
+  /// `moving` must outlive the barostat. `thermal_energy` is the thermostat's k T. Waits, and with a reducer is
+  /// collective.
   cell_rescaling(bodies<T, Executor, Reducer>& moving, const box& cell, const barostat_options& options,
                  double thermal_energy, std::uint64_t seed = 0)
       : bodies_{&moving},

@@ -27,7 +27,7 @@ class velocity_rescaling {
  public:
   using space = typename Executor::space;
 
-  /// `moving` must outlive the thermostat.
+  /// `moving` must outlive the thermostat. With a reducer the call is collective, and waits.
   velocity_rescaling(bodies<T, Executor, Reducer>& moving, velocity_rescaling_options options)
       : options_{options}, rescaler_{moving, options.seed} {
     detail::check_thermostat(options.thermal_energy, options.relaxation_time);

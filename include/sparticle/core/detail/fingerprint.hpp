@@ -16,7 +16,7 @@ namespace sparticle::detail {
 SPARTICLE_HD inline std::uint64_t hash_of(std::uint64_t number) { return scrambled(number + scramble_step); }
 
 /// A hash of a number, or of an optional, a `vec3` or a container of such. A real number is first rounded to 11 digits,
-/// since two processors may differ in its last ones.
+/// which nearly always hides that two processors differ in its last one.
 template <class Value>
 [[nodiscard]] std::uint64_t fingerprint(const Value& value) {
   if constexpr (std::floating_point<Value>) {

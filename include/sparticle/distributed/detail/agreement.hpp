@@ -44,7 +44,7 @@ inline void require_same_topology(network& ranks, const topology& atoms, const s
   require_agreement(ranks, print, "the topology");
 }
 
-/// The seeds may differ, and so may the lists' buffers and margins.
+/// Only the seeds may differ.
 inline void require_same_dynamics(network& ranks, const body_description& moving, const simulation_options& options,
                                   bool has_own_forces) {
   const auto same = [&](const char* what, const auto&... values) {
@@ -68,7 +68,8 @@ inline void require_same_dynamics(network& ranks, const body_description& moving
   same("center_of_mass_interval", options.center_of_mass_interval);
   same("first_step", options.first_step);
   same("drift", options.drift);
-  same("the lists' schedule", options.lists.has_value(), lists.lifetime, lists.rebuild_interval);
+  same("the choice of lists", options.lists.has_value(), lists.lifetime, lists.outer_buffer, lists.inner_buffer,
+       lists.rebuild_interval, lists.prune_interval, lists.farthest_move);
   same("the choice to add forces of your own", has_own_forces);
 }
 
