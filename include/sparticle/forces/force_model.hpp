@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include <sparticle/evaluation/detail/mesh_link.hpp>
 #include <sparticle/evaluation/evaluator.hpp>
-#include <sparticle/pme/detail/mesh_link.hpp>
 #include <sparticle/pme/mesh_watch.hpp>
 
 namespace sparticle {

@@ -12,8 +12,8 @@
 
 #include <sparticle/core/detail/pass.hpp>
 #include <sparticle/distributed/detail/network.hpp>
+#include <sparticle/evaluation/detail/mesh_link.hpp>
 #include <sparticle/particles/arrays.hpp>
-#include <sparticle/pme/detail/mesh_link.hpp>
 #include <sparticle/pme/mesh_choice.hpp>
 
 namespace sparticle::detail {

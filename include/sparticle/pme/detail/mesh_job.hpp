@@ -10,10 +10,10 @@
 #include <sparticle/core/detail/small_array.hpp>
 #include <sparticle/core/detail/vec4.hpp>
 #include <sparticle/evaluation/detail/charges.hpp>
+#include <sparticle/evaluation/detail/mesh_link.hpp>
 #include <sparticle/evaluation/detail/status.hpp>
 #include <sparticle/ewald/parameters.hpp>
 #include <sparticle/particles/arrays.hpp>
-#include <sparticle/pme/detail/mesh_link.hpp>
 #include <sparticle/pme/mesh_choice.hpp>
 
 namespace sparticle::detail {
